@@ -1,0 +1,75 @@
+"""Torch settings under which many tiny models run fastest."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import torch
+
+from runs.errors import UserError
+
+# A oneDNN call costs about 15 µs more than an MKL call, and repays that from about here.
+ONEDNN_FROM_MULTIPLICATIONS = 1_200_000
+
+
+def device_named(name: str) -> torch.device:
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise UserError(f"device={name} needs a GPU and a CUDA build of PyTorch, and there is none here.")
+    return device
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc hands each freed tensor back to the system, and faulting it in again costs a fifth of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+
+
+@contextmanager
+def small_models() -> Iterator[None]:
+    """One thread is fastest at this size, and makes results independent of the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # saturated gates give denormal gradients, which are very slow
+    try:
+        with torch.inference_mode():
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def _through_onednn() -> Iterator[None]:
+    # Permitting bfloat16 is torch's only switch that sends float32 products to oneDNN.
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, matmul.fp32_precision = matmul.fp32_precision, "bf16"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
+
+
+@cache
+def _onednn_keeps_float32() -> bool:
+    """oneDNN takes up the permission only on chips with bfloat16 tiles; there we do without it."""
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
+    fine = torch.full((2, 256, 256), 1 + 2**-20)
+    with _through_onednn():
+        return torch.equal(torch.bmm(fine, torch.eye(256).repeat(2, 1, 1)), fine)
+
+
+@contextmanager
+def fastest_products(multiplications: int) -> Iterator[None]:
+    """MKL leaves AVX-512 unused on AMD processors, where oneDNN is twice as fast in float32."""
+    if multiplications >= ONEDNN_FROM_MULTIPLICATIONS and _onednn_keeps_float32():
+        with _through_onednn():
+            yield
+    else:
+        yield

@@ -1,0 +1,127 @@
+"""A round of local training for many models at once, with each model's own batches, dropout and Adam."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from client.kernels import device_named, keep_freed_memory, small_models
+from client.network import Network
+from client.stack import Stack, layer_tensors
+from runs.arrays import Array
+
+# A stack's weights, Adam state and activations should stay in the processor's cache.
+STACK_FLOATS = 12_000_000
+GPU_STACK_FLOATS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Learner:
+    """One model's part in a round: which rows of the shared inputs are its own, and its random stream."""
+
+    rows: Array
+    generator: np.random.Generator
+
+
+@dataclass(frozen=True)
+class Lesson:
+    network: Network
+    epochs: int
+    class_weights: tuple[float, float] = (1.0, 1.0)
+    proximal_mu: float = 0.0
+    device: str = "cpu"
+
+    def batches(self, learner: Learner) -> Array:
+        """A row for each Adam step. Every epoch is shuffled anew, and −1 pads its last batch."""
+        count, size = len(learner.rows), self.network.candidate.batch_size
+        width = min(size, count)
+        padded = np.full((self.epochs, ceil(count / size) * width), -1)
+        for epoch in padded:
+            epoch[:count] = learner.generator.permutation(learner.rows)
+        return padded.reshape(-1, width)
+
+    def kept(self, learner: Learner, steps: int, width: int) -> Array:
+        """Which hidden units dropout keeps, as (step, unit, row). Drawn after the batches."""
+        candidate = self.network.candidate
+        count = steps * candidate.hidden * width
+        # Four 16-bit draws from each word of the stream: a quarter of the cost of floats.
+        draws = learner.generator.bit_generator.random_raw(ceil(count / 4)).view(np.uint16)[:count]
+        return np.asarray(draws.reshape(steps, candidate.hidden, width) >= int(candidate.dropout * 2**16))
+
+
+class _Adam:
+    """torch.optim.Adam's defaults, for the leading models of a stack."""
+
+    def __init__(self, weights: list[Tensor], learning_rate: float) -> None:
+        self.learning_rate = learning_rate
+        self.moments = [[torch.zeros_like(weight) for weight in weights] for _ in range(2)]
+        self.steps = weights[0].new_zeros((), dtype=torch.float32)
+
+    def step(self, weights: list[Tensor], gradients: list[Tensor]) -> None:
+        if len(weights[0]) < len(self.moments[0][0]):
+            self.moments = [[moment[: len(weights[0])] for moment in moments] for moments in self.moments]
+        self.steps += 1
+        # The kernel behind Adam(fused=True). Building that class would import torch's compiler.
+        torch._fused_adam_(
+            weights, gradients, *self.moments, [], [self.steps] * len(weights),
+            lr=self.learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
+            weight_decay=0.0, amsgrad=False, maximize=False,
+        )  # fmt: skip
+
+
+def _train_stack(lesson: Lesson, start: Array, learners: list[Learner], inputs: Tensor, labels: Array) -> Array:
+    """Learners come with the most rows first, so those that still have steps to take are the leading ones."""
+    network, candidate = lesson.network, lesson.network.candidate
+    own_batches = [lesson.batches(learner) for learner in learners]
+    steps, width = own_batches[0].shape
+    batches = np.full((steps, len(learners), width), -1)
+    kept = np.zeros((steps, len(learners), candidate.hidden, width) if candidate.dropout else 0, dtype=np.uint8)
+    for model, (learner, own) in enumerate(zip(learners, own_batches, strict=True)):
+        batches[: len(own), model, : own.shape[1]] = own
+        if candidate.dropout:
+            kept[: len(own), model, :, : own.shape[1]] = lesson.kept(learner, *own.shape)
+    real = batches >= 0
+    row_weights = real * np.array(lesson.class_weights)[labels[batches]]
+    row_weights /= np.maximum(row_weights.sum(axis=2, keepdims=True), 1e-30)
+    extents = zip(real[:, :, 0].sum(axis=1).tolist(), real.sum(axis=2).max(axis=1).tolist(), strict=True)
+
+    rows, masks = (torch.as_tensor(array, device=inputs.device) for array in (batches.clip(min=0), kept))
+    targets, shares = inputs.new_tensor(labels[batches]), inputs.new_tensor(row_weights)
+    weights = layer_tensors(network, start, inputs.device)
+    anchors = [weight.clone() for weight in weights] if lesson.proximal_mu else []
+    adam = _Adam(weights, candidate.learning_rate)
+    stack = Stack(network, weights)
+    for step, (models, width) in enumerate(extents):
+        if models < len(stack.weights[0]):
+            stack = Stack(network, [weight[:models] for weight in weights])
+        mask = None
+        if candidate.dropout:
+            mask = masks[step, :models, :, :width].to(inputs.dtype).div_(1 - candidate.dropout)
+        batch = (step, slice(models), slice(width))
+        logits = stack.forward(inputs[rows[batch]].permute(2, 0, 1), mask)
+        stack.backward(logits, targets[batch], shares[batch])
+        for gradient, weight, anchor in zip(stack.gradients, stack.weights, anchors, strict=False):
+            gradient.add_(weight - anchor[:models], alpha=lesson.proximal_mu)
+        adam.step(stack.weights, stack.gradients)
+    return torch.cat([weight.flatten(1) for weight in weights], dim=1).cpu().numpy()
+
+
+def train_round(lesson: Lesson, start: Array, learners: list[Learner], inputs: Array, labels: Array) -> Array:
+    """Each learner's weights after its epochs, from its row of `start`. One without rows stays as it is."""
+    network, candidate = lesson.network, lesson.network.candidate
+    counts = np.array([len(learner.rows) for learner in learners])
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    trained = start.copy()
+    if not len(order):
+        return trained
+    activations = network.steps * (8 * candidate.hidden // network.pool + 4 * candidate.filters)
+    floats = 4 * network.size + activations * min(candidate.batch_size, counts.max())
+    stacks = ceil(len(order) * floats / (STACK_FLOATS if lesson.device == "cpu" else GPU_STACK_FLOATS))
+    keep_freed_memory()
+    with small_models():
+        shared = torch.as_tensor(inputs, device=device_named(lesson.device))
+        for members in np.array_split(order, min(stacks, len(order))):
+            trained[members] = _train_stack(lesson, start[members], [learners[m] for m in members], shared, labels)
+    return trained

@@ -1,0 +1,1 @@
+"""Hydra configuration: defaults in YAML, their types and bounds in `settings`."""

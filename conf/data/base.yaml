@@ -1,0 +1,2 @@
+name: ???
+root: ${oc.env:FEDSCREEN_DATA,datasets}

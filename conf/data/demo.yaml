@@ -1,0 +1,5 @@
+defaults: [base, _self_]
+name: demo
+rows: 1000
+sites: 5
+seed: 0

@@ -1,0 +1,2 @@
+defaults: [base, _self_]
+name: polish25

@@ -1,0 +1,2 @@
+name: leave_site_out
+inner_folds: 3

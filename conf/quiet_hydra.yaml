@@ -1,0 +1,24 @@
+# The commands manage their own folders and output, so Hydra writes and logs nothing for a single run.
+defaults:
+  - override /hydra/job_logging: none
+  - override /hydra/hydra_logging: none
+  - _self_
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${out}
+    subdir: .
+  callbacks:
+    sweep:
+      _target_: runs.command.NoteSweepFolder
+  job:
+    chdir: false
+  help:
+    template: |
+      Change any setting below with key=value, such as data=toddler. Add -m to sweep over key=a,b.
+
+      $APP_CONFIG_GROUPS
+      $CONFIG

@@ -1,0 +1,3 @@
+name: dragonfly
+population: 10
+iterations: 10  # generations, the random first one included

@@ -1,0 +1,2 @@
+defaults: [dragonfly, _self_]
+name: random

@@ -1,0 +1,187 @@
+"""The type and bounds of every setting. Defaults live in the YAML files beside this one.
+
+A default here only fills a key that the chosen Hydra option does not have.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+MAX_SITES = 10_000
+MAX_ROWS = 5_000_000
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Count = Annotated[int, Field(ge=1)]
+Width = Annotated[int, Field(ge=1, le=1024)]
+Folds = Annotated[int, Field(ge=2, le=100)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+ShareOrAll = Annotated[float, Field(gt=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Choices = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_listed)]
+Interval = Annotated[tuple[T, ...], Field(min_length=1, max_length=2), BeforeValidator(_listed)]
+
+ScalerName = Literal["minmax", "standard", "robust", "unit_norm"]
+Readout = Literal["last", "sum"]
+Inputs = Literal["items", "all"]
+AgeUnit = Literal["months", "years"]
+
+
+class Checked:
+    """Base of dataclasses that pydantic fills from outside input."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Checked):
+    path: Choices[str] | None = None
+    schema: str | None = None
+    columns: dict[str, str] | None = None
+    values: dict[str, dict[str, str | None]] | None = None
+    age_unit: AgeUnit | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data(Reading):
+    name: str
+    root: str
+    rows: Annotated[int, Field(ge=10, le=MAX_ROWS)] = 1000
+    sites: Annotated[int, Field(ge=1, le=MAX_SITES)] = 5
+    seed: Seed = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Reading):
+    name: Literal["holdout", "nested", "leave_site_out", "external"]
+    inner_folds: Folds
+    outer_folds: Folds = 5
+    test_share: Share = 0.2
+    data: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.name == "external" and self.data is None:
+            raise ValueError("name the test set with evaluation.data, such as evaluation.data=polish")
+
+    def external_data(self, training: Data) -> Data:
+        reading = {field.name: getattr(self, field.name) for field in fields(Reading)}
+        reading["schema"] = self.schema or training.schema
+        return Data(name=str(self.data), root=training.root, **reading)
+
+
+@dataclass(frozen=True)
+class Federation(Checked):
+    clients: Annotated[int, Field(ge=1, le=MAX_SITES)]
+    partition: Literal["iid", "dirichlet", "source", "column"]
+    concentration: Positive
+    column: str | None
+    rounds: Count
+    local_epochs: Count
+    participation: ShareOrAll
+    strategy: Literal["fedavg", "fedprox", "fedadam"]
+    proximal_mu: NotNegative
+    server_learning_rate: Positive
+
+    def __post_init__(self) -> None:
+        if self.column is not None and self.partition != "column":
+            raise ValueError("federation.column needs federation.partition=column")
+
+
+@dataclass(frozen=True)
+class Engine(Checked):
+    name: Literal["ray", "local"]
+    workers: Count | None = None
+    address: str | None = None
+
+
+@dataclass(frozen=True)
+class Search(Checked):
+    name: Literal["dragonfly", "dragonfly_mealpy", "random", "tpe", "none"]
+    population: Annotated[int, Field(ge=1, le=1000)]
+    iterations: Annotated[int, Field(ge=1, le=10_000)]
+
+
+@dataclass(frozen=True)
+class Fitness(Checked):
+    alpha: NotNegative
+    beta: NotNegative
+
+    def __post_init__(self) -> None:
+        if self.alpha == self.beta == 0:
+            raise ValueError("alpha and beta cannot both be 0")
+
+
+@dataclass(frozen=True)
+class Model(Checked):
+    learning_rate: Interval[Positive]
+    dropout: Interval[Annotated[float, Field(ge=0, lt=1)]]
+    filters: Choices[Width]
+    hidden: Choices[Width]
+    batch_size: Choices[Count]
+    kernel: Choices[Annotated[int, Field(ge=1, le=31)]]
+    pool: Choices[Width]
+    readout: Choices[Readout]
+    inputs: Choices[Inputs]
+    conv_layers: Choices[Annotated[int, Field(ge=0, le=8)]]
+    dense: Choices[Annotated[int, Field(ge=0, le=1024)]]
+    lstm: Choices[bool]
+    class_weights: Choices[bool]
+
+    @property
+    def searched(self) -> list[str]:
+        return [field.name for field in fields(self) if len(getattr(self, field.name)) > 1]
+
+
+@dataclass(frozen=True)
+class Threshold(Checked):
+    sensitivity: ShareOrAll | None
+
+
+@dataclass(frozen=True)
+class Study(Checked):
+    """What every command that trains and tests a model takes."""
+
+    seed: Seed
+    out: str
+    prevalence: Share | None
+    threshold: Threshold
+    data: Data
+    federation: Federation
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class Compare(Checked):
+    pooled: bool
+    site_alone: bool
+
+
+@dataclass(frozen=True)
+class Simulate(Study):
+    compare: Compare
+    engine: Engine
+    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]
+    scaler: ScalerName
+    search: Search
+    fitness: Fitness
+    model: Model
+
+    def __post_init__(self) -> None:
+        if self.search.name == "none" and self.model.searched:
+            raise ValueError(f"search=none needs one value for model.{self.model.searched[0]}")
+
+
+@dataclass(frozen=True)
+class Fetch(Checked):
+    data: Choices[str]
+    root: str
+    mirror: str

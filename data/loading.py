@@ -1,0 +1,136 @@
+"""Loads what the `data` setting names, with an account of how each file was understood."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from conf.settings import MAX_ROWS, Data, Reading
+from data import presets
+from data.cleaning import clean
+from data.columns import match, sample
+from data.demo import synthetic_cohort
+from data.records import Records, concatenate
+from data.schema import MONTHS_IN, Schema
+from data.table import read_tables
+from runs.arrays import Array
+from runs.errors import UserError
+
+
+@dataclass(frozen=True)
+class FileAccount:
+    name: str
+    sha256: str
+    matched: dict[str, str]
+    ignored: list[str]
+    notes: list[str]
+    unlabelled: int
+
+
+@dataclass(frozen=True)
+class Dataset:
+    schema: Schema
+    records: Records
+    ids: Array
+    sources: Array  # each row's file, or its synthetic site
+    sites: Array | None  # each row's cell in the site column
+    files: list[FileAccount]
+
+
+def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str) -> Dataset:
+    required = [*schema.essential, "label", *(["site"] if by_site else [])]
+    matched = match(read_tables(path, reading.sheet), schema, reading.columns or {}, required, prefix)
+    cleaned = clean(matched, schema, reading, prefix)
+    numbers, columns = matched.row_numbers, matched.columns
+    if not columns.keys() & schema.fields.keys():
+        raise UserError(f"{matched.name} has none of the schema's inputs: {', '.join(schema.fields)}.")
+    labelled = ~np.isnan(cleaned.labels)
+    if not labelled.any():
+        raise UserError(f"In {matched.name}, column {columns['label'].header!r} has no labels.")
+
+    notes = [
+        f"{columns[name].header} is impossible, so counts as missing, in {sample(numbers[impossible])}"
+        for name, impossible in zip(schema.fields, cleaned.impossible.T, strict=True)
+        if impossible.any()
+    ]
+    if not labelled.all():
+        notes.append(f"left out for lack of a label: {sample(numbers[~labelled])}")
+    if absent := [name for name in schema.covariates if name not in columns]:
+        notes.append(f"no column, so missing in every row: {', '.join(absent)}")
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    headers = {role: column.header for role, column in columns.items()}
+    account = FileAccount(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()))
+
+    records = Records(cleaned.values[labelled], cleaned.labels[labelled].astype(np.int8))
+    ids = columns["id"].cells if "id" in columns else numbers
+    sites = columns["site"].cells[labelled] if "site" in columns else None
+    return Dataset(schema, records, ids[labelled], np.full(len(records), source, dtype=object), sites, [account])
+
+
+def conform(dataset: Dataset, target: Schema) -> Dataset:
+    """The same rows under another schema: fields and categories go by name, and ages are converted."""
+    source = dataset.schema
+    if source == target:
+        return dataset
+    values = np.full((len(dataset.records), len(target.fields)), np.nan)
+    for index, (name, spec) in enumerate(target.fields.items()):
+        names = list(spec.categories)
+        if name not in source.fields:
+            if name == "instrument" and source.instrument in names:
+                values[:, index] = names.index(source.instrument)
+            continue
+        given, column = source.fields[name], dataset.records.values[:, source.position(name)]
+        if names:
+            for code, category in enumerate(given.categories):
+                if (known := category if category in names else spec.otherwise) is not None:
+                    values[column == code, index] = names.index(known)
+        else:
+            factor = MONTHS_IN[given.unit] / MONTHS_IN[spec.unit] if given.unit and spec.unit else 1.0
+            values[:, index] = column * factor
+    return replace(dataset, schema=target, records=Records(values, dataset.records.labels))
+
+
+def join(parts: list[Dataset]) -> Dataset:
+    if len(parts) == 1:
+        return parts[0]
+    if sum(len(part.records) for part in parts) > MAX_ROWS:
+        raise UserError(f"Together the files are over the limit of {MAX_ROWS:,} rows.")
+    sites = [part.sources if part.sites is None else part.sites for part in parts]
+    return Dataset(
+        parts[0].schema,
+        concatenate([part.records for part in parts]),
+        np.concatenate([part.ids.astype(object) for part in parts]),
+        np.concatenate([part.sources for part in parts]),
+        np.concatenate(sites),
+        [file for part in parts for file in part.files],
+    )
+
+
+def _demo(data: Data, schema: Schema) -> Dataset:
+    records, site = synthetic_cohort(schema, data.rows, data.sites, data.seed)
+    names = np.array([f"synthetic site {number + 1}" for number in range(data.sites)], dtype=object)[site]
+    return Dataset(schema, records, np.arange(1, data.rows + 1), names, names, [])
+
+
+def load(data: Data, by_site: bool = False, site_header: str | None = None, prefix: str = "data.") -> Dataset:
+    """With `by_site`, every file needs a site column. `prefix` starts the settings that messages name."""
+    schema = presets.schema_of(data)
+    if site_header is not None:
+        data = replace(data, columns=(data.columns or {}) | {"site": site_header})
+    if data.name == "demo":
+        if site_header not in (None, "site"):
+            raise UserError("The synthetic cohort's only site column is 'site'.")
+        return _demo(data, schema)
+    if data.name != "file":
+        paths = {part: presets.locate(part, data.root) for part in presets.parts_of(data.name)}
+        parts = [_load_file(path, p, presets.file_schema(p), data, by_site, prefix) for p, path in paths.items()]
+        return join([conform(part, schema) for part in parts])
+    if data.path is None:
+        raise UserError(f"Name the file with {prefix}path=.")
+    files = [Path(path).expanduser() for path in data.path]
+    if len({file.resolve() for file in files}) < len(files):
+        raise UserError(f"{prefix}path names the same file twice.")
+    stems_differ = len({file.stem for file in files}) == len(files)
+    return join([_load_file(f, f.stem if stems_differ else str(f), schema, data, by_site, prefix) for f in files])

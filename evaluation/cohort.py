@@ -1,0 +1,149 @@
+"""A data set divided into simulated sites, for someone who may see all of its rows."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from conf.settings import Study
+from data.loading import Dataset, conform, join, load
+from data.partition import partition
+from data.splitting import TEST, Split
+from evaluation.protocols import EXTERNAL, Protocol, protocol_for
+from evaluation.score_rule import apply_rule
+from evaluation.site import Site
+from evaluation.tally import SCORE_RULE, Grouping, Scores, tally
+from runs.arrays import Array, Sums, distinct_rows, sigmoid
+from runs.errors import UserError
+from runs.progress import say
+from runs.seeds import digest
+
+
+@dataclass(frozen=True)
+class Cohort:
+    dataset: Dataset
+    rows_by_site: dict[str, Array]
+    protocol: Protocol
+    external_label: str | None
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        return [Site(name, self.dataset.schema, self.dataset.records[rows]) for name, rows in self.rows_by_site.items()]
+
+    @property
+    def checksums(self) -> list[str]:
+        return [*(file.sha256 for file in self.dataset.files), digest(self.dataset.schema)]
+
+    def _gathered(self, of_site: Callable[[int, Site], Array | int]) -> Array:
+        gathered = np.empty(len(self.dataset.records), dtype=np.int32)
+        for index, (site, rows) in enumerate(zip(self.sites, self.rows_by_site.values(), strict=True)):
+            gathered[rows] = of_site(index, site)
+        return gathered
+
+    def roles(self, split: Split) -> Array:
+        return self._gathered(lambda _, site: site.roles(split))
+
+    @cached_property
+    def site_of_row(self) -> Array:
+        return self._gathered(lambda index, _: index)
+
+    @cached_property
+    def split_of_row(self) -> Array:
+        """Which of the tested splits a row is a test row in, or −1."""
+        tested_in = np.full(len(self.dataset.records), -1)
+        for index, split in enumerate(self.protocol.tested):
+            tested_in[self.roles(split) == TEST] = index
+        return tested_in
+
+    @cached_property
+    def test_rows(self) -> Array:
+        """Site by site."""
+        rows = np.concatenate(list(self.rows_by_site.values()))
+        return np.asarray(rows[self.split_of_row[rows] >= 0])
+
+    def scores(self, log_odds: list[Array], thresholds: list[float]) -> Scores:
+        """For `test_rows`, from each tested split's log-odds for its own test rows."""
+        split = self.split_of_row[self.test_rows]
+        merged = np.empty(len(split))
+        for index, part in enumerate(log_odds):
+            merged[split == index] = part
+        return Scores(merged, merged >= np.array(thresholds)[split])
+
+    def tally(self, scores: dict[str, Scores], grouping: Grouping) -> Sums:
+        rows = self.test_rows
+        return tally(self.dataset.schema, self.dataset.records[rows], self.site_of_row[rows], scores, grouping)
+
+    def predictions(self, scores: dict[str, Scores]) -> dict[str, list[Any]]:
+        rows, schema, records = self.test_rows, self.dataset.schema, self.dataset.records
+        splits = np.array([split.name for split in self.protocol.tested], dtype=object)
+        columns = {
+            "id": self.dataset.ids[rows],
+            "site": np.array(list(self.rows_by_site), dtype=object)[self.site_of_row[rows]],
+            "fold": splits[self.split_of_row[rows]],
+            "label": records.labels[rows],
+            **{name: sigmoid(score.log_odds) for name, score in scores.items()},
+        }
+        if schema.score:
+            rule = apply_rule(schema, schema.score, records.values[rows])
+            columns[SCORE_RULE] = np.where(rule.decided, rule.lowest.astype(int).astype(object), np.nan)
+        in_file_order = np.argsort(rows)
+        return {name: column[in_file_order].tolist() for name, column in columns.items()}
+
+    def describe(self) -> dict[str, Any]:
+        """What only someone with every site's rows can know."""
+        records, items = self.dataset.records, len(self.dataset.schema.items)
+        first_equal = records.repeat_groups()
+        pattern = distinct_rows(records.values[:, : items or None])[1]
+        repeated = familiar = 0
+        for split in self.protocol.tested:
+            test = self.roles(split) == TEST
+            repeated += int(np.isin(first_equal[test], first_equal[~test]).sum())
+            familiar += int(np.isin(pattern[test], pattern[~test]).sum())
+        return {
+            "files": [asdict(file) for file in self.dataset.files],
+            "external_label_meaning": self.external_label,
+            "repeats_across_sites": int((self.site_of_row[first_equal] != self.site_of_row).sum()),
+            "test_rows_repeating_a_training_row": repeated,
+            "test_patterns_seen_in_training": familiar / len(self.test_rows),
+        }
+
+
+def _external(settings: Study, training: Dataset) -> Dataset:
+    other = load(settings.evaluation.external_data(settings.data), prefix="evaluation.")
+    ours, theirs = training.schema, other.schema
+    if ours.instrument != theirs.instrument or (ours.instrument is None and ours.fields != theirs.fields):
+        raise UserError(
+            f"External validation needs the same questionnaire, but {settings.data.name} is "
+            f"{ours.instrument or 'unnamed'} and {settings.evaluation.data} is {theirs.instrument or 'unnamed'}."
+        )
+    if {n: spec.bounds for n, spec in ours.items.items()} != {n: spec.bounds for n, spec in theirs.items.items()}:
+        raise UserError("External validation needs the same items, with the same ranges, in both schemas.")
+    shared = {file.sha256 for file in training.files} & {file.sha256 for file in other.files}
+    if shared or settings.data.name == settings.evaluation.data == "demo":
+        raise UserError("The external test set is also among the training data.")
+    return other
+
+
+def build_cohort(settings: Study) -> Cohort:
+    data, federation = settings.data, settings.federation
+    dataset = load(data, federation.partition == "column", federation.column)
+    rows_by_site = partition(dataset, federation, settings.seed)
+    label = None
+    if settings.evaluation.name == "external":
+        other, start = _external(settings, dataset), len(dataset.records)
+        rows_by_site[f"{EXTERNAL}{other.sources[0]}"] = start + np.arange(len(other.records))
+        label = other.schema.label.meaning
+        dataset = join([dataset, conform(other, dataset.schema)])
+    rows_by_site = dict(sorted(rows_by_site.items()))
+    return Cohort(dataset, rows_by_site, protocol_for(settings.evaluation, settings.seed, list(rows_by_site)), label)
+
+
+def announce(cohort: Cohort, settings: Study) -> None:
+    records = cohort.dataset.records
+    synthetic = " (synthetic)" if settings.data.name == "demo" else ""
+    say(f"{settings.data.name}{synthetic}: {len(records):,} rows at {len(cohort.sites):,} sites")
+    for file in cohort.dataset.files:
+        for note in file.notes:
+            say(f"  {file.name}: {note}")

@@ -1,0 +1,53 @@
+"""ROC, precision–recall, calibration, decision curve and score distribution, from counts by class and bin."""
+
+import numpy as np
+
+from evaluation.counts import CENTRES
+from evaluation.intervals import proportion
+from runs.arrays import Array, sigmoid
+
+MAX_POINTS = 200
+RISK_THRESHOLDS = np.arange(1, 50) / 50
+PROBABILITIES = sigmoid(CENTRES)
+
+Curve = dict[str, list[float]]
+
+
+def _curve(**axes: Array) -> Curve:
+    return {name: np.round(values, 5).tolist() for name, values in axes.items()}
+
+
+def ranking_curves(counts: Array) -> dict[str, Curve]:
+    false, true = np.cumsum(counts[:, counts.sum(axis=0) > 0][:, ::-1], axis=1)
+    along = false / false[-1] + true / true[-1]
+    kept = np.unique(np.searchsorted(along, np.linspace(0, 2, MAX_POINTS)))
+    false, true = false[kept], true[kept]
+    return {
+        "roc": _curve(false_positive_rate=np.r_[0, false / false[-1]], sensitivity=np.r_[0, true / true[-1]]),
+        "precision_recall": _curve(sensitivity=true / true[-1], precision=true / (true + false)),
+    }
+
+
+def net_benefit(false_positives: Array | float, true_positives: Array | float, rows: float) -> Curve:
+    odds = RISK_THRESHOLDS / (1 - RISK_THRESHOLDS)
+    return _curve(threshold=RISK_THRESHOLDS, net_benefit=(true_positives - false_positives * odds) / rows)
+
+
+def decision_curve(counts: Array) -> Curve:
+    false, true = counts @ (PROBABILITIES[:, None] >= RISK_THRESHOLDS)
+    return net_benefit(false, true, counts.sum())
+
+
+def probability_curves(counts: Array) -> dict[str, Curve]:
+    def in_bands(bands: int, weights: Array) -> Array:
+        return np.histogram(PROBABILITIES, bands, (0, 1), weights=weights)[0]
+
+    totals = counts.sum(axis=0)
+    rows, positives, predicted = (in_bands(10, weights) for weights in (totals, counts[1], totals * PROBABILITIES))
+    observed = np.array([(e.value, e.low, e.high) for e in map(proportion, positives, rows) if e is not None]).T
+    return {
+        "calibration": _curve(
+            predicted=predicted[rows > 0] / rows[rows > 0], observed=observed[0], low=observed[1], high=observed[2]
+        ),
+        "distribution": _curve(negative=in_bands(20, counts[0]), positive=in_bands(20, counts[1])),
+    }

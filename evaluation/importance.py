@@ -1,0 +1,26 @@
+"""Permutation importance: how much the test loss rises when one field is shuffled within a site."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from data.encoding import Preprocessor
+from data.records import Records
+from runs.arrays import Array, Sums, log_losses
+
+ROWS_PER_SITE = 1000
+
+
+def importance_sums(
+    log_odds: Callable[[Array], Array], preprocessor: Preprocessor, records: Records, generator: np.random.Generator
+) -> Sums:
+    fields = sorted({column.field for column in preprocessor.columns})  # shuffling another changes nothing
+    records = records[generator.permutation(len(records))[:ROWS_PER_SITE]]
+    variants = np.repeat(records.values[None], len(fields) + 1, axis=0)
+    for variant, field in zip(variants[1:], fields, strict=True):
+        variant[:, field] = np.roll(variant[:, field], 1)  # the rows are in random order already
+    scores = log_odds(variants.reshape(-1, variants.shape[2])).reshape(variants.shape[:2])
+    losses = log_losses(scores, records.labels).sum(axis=1)
+    rise = np.zeros(variants.shape[2])
+    rise[fields] = losses[1:] - losses[0]
+    return {"importance": rise, "importance_rows": np.array([len(records)])}

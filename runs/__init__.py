@@ -1,0 +1,1 @@
+"""What every command shares: the run folder, progress, random streams and error exits."""

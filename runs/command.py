@@ -1,0 +1,76 @@
+"""Turns a function of typed settings into a Hydra command."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import TypeAdapter, ValidationError
+
+from runs.errors import UserError, exit_on_error, first_problem
+
+S = TypeVar("S")
+
+
+def _typed(config: DictConfig, kind: type[S]) -> S:
+    try:
+        return TypeAdapter(kind).validate_python(OmegaConf.to_container(config, resolve=True))
+    except ValidationError as error:
+        raise UserError(first_problem(error)) from error
+
+
+def _explain(error: Exception) -> UserError:
+    cause, *rest = str(error).split("Config search path")[0].strip().splitlines()
+    if cause.startswith("Could not override"):
+        return UserError(f"{cause.split('.  ')[0].rstrip('.')}: there is no such setting here. See --help.")
+    if options := [line.strip() for line in rest if line.startswith("\t")]:
+        return UserError(f"{cause.split(': ')[-1]}. The choices are {', '.join(options)}.")
+    if "expecting" in cause or "NoViableAlt" in type(error.__cause__).__name__ + cause:
+        return UserError(f"""Settings are written key=value, or 'key="value"' if it has commas or brackets: {cause}""")
+    return UserError(cause)
+
+
+def compose(config_name: str, kind: type[S], overrides: Sequence[str]) -> S:
+    """The settings that the command of this name would get from these arguments."""
+    try:
+        with hydra.initialize_config_module("conf", version_base="1.3"):
+            return _typed(hydra.compose(config_name, list(overrides)), kind)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _explain(error) from error
+
+
+class NoteSweepFolder(Callback):
+    """Hydra calls back at a sweep's end only if every run succeeded, so the folder is noted at its start."""
+
+    folder: Path | None = None
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        NoteSweepFolder.folder = Path(config.hydra.sweep.dir)
+
+
+def run_command(
+    config_name: str, kind: type[S], run: Callable[[S], None], after_sweep: Callable[[Path], None] | None = None
+) -> None:
+    def job(config: DictConfig) -> None:
+        context = HydraConfig.get()
+        if context.mode == RunMode.MULTIRUN and "out" in config:
+            config.out = str(Path(context.sweep.dir) / str(context.job.num))
+        run(_typed(config, kind))
+
+    job.__module__ = "__main__"
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises instead of printing a traceback
+    with exit_on_error():
+        try:
+            hydra.main("pkg://conf", config_name, version_base="1.3")(job)()
+        except (HydraException, OmegaConfBaseException) as error:
+            raise _explain(error) from error
+        finally:
+            if after_sweep and NoteSweepFolder.folder:
+                after_sweep(NoteSweepFolder.folder)

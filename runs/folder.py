@@ -1,0 +1,109 @@
+"""A run's folder: one run at a time, resumable, and never overwritten once finished."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from conf.settings import Study
+from runs.errors import UserError
+from runs.files import PARTIAL, write, write_json
+
+FORMAT_VERSION = 1
+LOCK = ".lock"
+# These say where a run happens, not what it computes, so a resumed run may change them.
+PLACEMENT = {"out", "engine.name", "engine.workers", "engine.address", "data.root", "data.path"}
+
+T = TypeVar("T")
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        is_newer = content["format_version"] > version
+    except (ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is cut short, damaged or not from fedscreen.") from error
+    if is_newer:
+        raise UserError(
+            f"{path} has format version {content['format_version']} and this fedscreen reads up to "
+            f"{version}. Upgrade fedscreen."
+        )
+    return content
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / "metrics.json").exists()
+
+    def metrics(self) -> dict[str, Any]:
+        return read_versioned(self.path / "metrics.json", FORMAT_VERSION)
+
+    def once(self, name: str, kind: type[T], compute: Callable[[], T]) -> T:
+        """What `compute` gave before the run was stopped, or else what it gives now."""
+        path = self.path / "checkpoints" / f"{name}.json"
+        codec = TypeAdapter(kind)
+        if not path.exists():
+            write(path, codec.dump_json(compute()))
+        # Fresh results are read back too, so a resumed run continues from the very same values.
+        try:
+            return codec.validate_json(path.read_bytes())
+        except ValueError as error:
+            raise UserError(f"{path} is damaged. Delete it and run the same command again.") from error
+
+    def finish(self, metrics: dict[str, Any]) -> None:
+        """Call this last: metrics.json is what marks the run as finished."""
+        write_json(self.path / "metrics.json", {"format_version": FORMAT_VERSION, **metrics})
+        shutil.rmtree(self.path / "checkpoints", ignore_errors=True)
+
+
+@contextmanager
+def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
+    path = Path(settings.out)
+    record = path / "run.json"
+    others = [file for file in path.glob("*") if file.name != LOCK and file.suffix != PARTIAL]
+    if others and not record.exists():
+        raise UserError(f"{path} holds other files. Choose a new or empty folder with out=.")
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path / LOCK).acquire(timeout=0)
+    except Timeout as error:
+        raise UserError(f"Another run is using {path}. Wait for it, or choose another out=.") from error
+    with held:
+        resolved = json.loads(json.dumps(asdict(settings)))
+        identity = {key: value for key, value in flatten(resolved).items() if key not in PLACEMENT}
+        if record.exists():
+            _refuse_another_run(path, read_versioned(record, FORMAT_VERSION), identity, checksums)
+        else:
+            write_json(record, {"format_version": FORMAT_VERSION, "settings": identity, "data": checksums})
+        folder = RunFolder(path)
+        if not folder.finished:
+            for leftover in path.rglob(f".*{PARTIAL}"):
+                leftover.unlink()
+            write(path / "config.yaml", yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True))
+        yield folder
+
+
+def _refuse_another_run(path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]) -> None:
+    for key in sorted(earlier["settings"].keys() | now.keys()):
+        if (was := earlier["settings"].get(key)) != now.get(key):
+            raise UserError(f"{path} holds a run with {key}={was}, not {now.get(key)}. Choose another out=.")
+    if earlier["data"] != checksums:
+        raise UserError(f"{path} holds a run on other data or another schema. Choose another out=.")

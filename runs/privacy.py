@@ -1,0 +1,45 @@
+"""Keeps Flower and Ray from sending anything out or listening beyond loopback.
+
+Both read these variables once, when first imported.
+"""
+
+import os
+import secrets
+import site
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# Left to itself, Ray looks for a TPU by asking a cloud metadata address.
+NO_ACCELERATOR_PROBE = {"TPU": 0}
+
+
+def silence_flower() -> None:
+    os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
+    os.environ["FLWR_DISABLE_UPDATE_CHECK"] = "1"
+
+
+def confine_ray() -> None:
+    """For a Ray that we start, never for a user's cluster."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this binds loopback only
+    os.environ["RAY_AUTH_MODE"] = "token"  # other users of this machine can reach loopback too
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+
+
+@contextmanager
+def home_outside_any_cloud() -> Iterator[None]:
+    """Ray asks cloud metadata addresses where it is, unless the home folder has a cluster file."""
+    with tempfile.TemporaryDirectory(prefix="fedscreen-") as home:
+        (Path(home) / "ray_bootstrap_config.yaml").write_text("{}\n")
+        before = dict(os.environ)
+        # Packages installed with `pip --user` are found through the real home.
+        os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
+        os.environ["HOME"] = home
+        try:
+            yield
+        finally:
+            for name in ("HOME", "PYTHONUSERBASE"):
+                del os.environ[name]
+                os.environ.update({name: before[name]} if name in before else {})

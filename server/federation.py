@@ -1,0 +1,50 @@
+"""The coordinator's view of the sites: it sends tasks through a Flower grid and gets back their sums."""
+
+from collections.abc import Collection, Iterable
+
+from flwr.app import Message, MessageType, RecordDict
+from flwr.serverapp import Grid
+
+from client import messages
+from client.tasks import Task
+from runs.arrays import Array, Sums, add_up
+from runs.errors import UserError
+
+
+class Federation:
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        # Node ids are random, so sites go by name.
+        replies = self._exchange(messages.request({}), grid.get_node_ids())
+        named = [(messages.replying_sites(content)[0], node) for node, content in replies.items()]
+        self.nodes = dict(sorted(named))
+        if len(self.nodes) < len(named):
+            raise UserError("Two sites have the same name.")
+
+    @property
+    def sites(self) -> list[str]:
+        return list(self.nodes)
+
+    def _exchange(self, content: RecordDict, nodes: Iterable[int]) -> dict[int, RecordDict]:
+        sent = [Message(content, dst_node_id=node, message_type=MessageType.TRAIN) for node in nodes]
+        replies = list(self.grid.send_and_receive(sent))
+        for reply in replies:
+            if reply.has_error():
+                raise UserError(f"A site failed: {reply.error.reason}")
+        return {reply.metadata.src_node_id: reply.content for reply in replies}
+
+    def totals(self, tasks: messages.Requests, sites: Collection[str] | None = None) -> dict[str, Sums]:
+        """Each task's answer, summed over `sites` or else all. No site is ever silently left out."""
+        asked = self.sites if sites is None else sorted(sites)
+        nodes = [self.nodes[site] for site in asked]
+        replies = self._exchange(messages.request(tasks), nodes)
+        # In the order of the sites, not of arrival, so that rounding is the same every time.
+        contents = [replies[node] for node in nodes if node in replies]
+        answered = {site for content in contents for site in messages.replying_sites(content)}
+        if silent := [site for site in asked if site not in answered]:
+            raise UserError(f"No answer from {', '.join(silent)}.")
+        answers = [messages.read_arrays(content) for content in contents]
+        return {name: add_up(answer[name] for answer in answers if answer) for name in tasks}
+
+    def total(self, task: Task, **arrays: Array) -> Sums:
+        return self.totals({task.kind: (task, arrays)})[task.kind]

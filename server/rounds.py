@@ -1,0 +1,121 @@
+"""Federated training of many candidates at once: one exchange a round carries them all."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from client.network import Candidate, Network
+from client.tasks import Train, Validate
+from conf.settings import Inputs, Simulate
+from data.encoding import Preprocessor, fit_preprocessor
+from data.schema import Schema
+from data.splitting import Split
+from runs.arrays import Array, Sums
+from runs.seeds import digest, stream
+from server.federation import Federation
+from server.strategies import Step, server_step
+
+
+def class_weights(candidate: Candidate, by_class: Array) -> tuple[float, float]:
+    negative, positive = (by_class.sum() / 2 / by_class).tolist() if candidate.class_weights else (1.0, 1.0)
+    return negative, positive
+
+
+@dataclass
+class Job:
+    """A candidate's global models, one for each of `folds`."""
+
+    network: Network
+    preprocessor: Preprocessor
+    class_weights: tuple[float, float]
+    folds: tuple[int, ...]
+    weights: Array
+    step: Step
+    rows_trained: int = 0
+    diverged: bool = False
+
+    @property
+    def offset(self) -> float:
+        """Added to the log-odds, this undoes the class weights."""
+        return float(np.log(self.class_weights[0] / self.class_weights[1]))
+
+
+@dataclass
+class Trainer:
+    """Trains on one split. `statistics` are the sums over its training rows."""
+
+    federation: Federation
+    settings: Simulate
+    schema: Schema
+    split: Split
+    statistics: Sums
+    on_round: Callable[[int], None] = lambda jobs: None
+    _preprocessors: dict[Inputs, Preprocessor] = field(default_factory=dict)
+
+    def preprocessor(self, inputs: Inputs) -> Preprocessor:
+        if inputs not in self._preprocessors:
+            self._preprocessors[inputs] = fit_preprocessor(self.schema, self.statistics, inputs, self.settings.scaler)
+        return self._preprocessors[inputs]
+
+    def job(self, candidate: Candidate, with_final: bool = False) -> Job:
+        """A model for each inner fold and, `with_final`, a last one for all training rows."""
+        preprocessor = self.preprocessor(candidate.inputs)
+        network = Network(candidate, len(preprocessor.columns))
+        folds = tuple(range(self.split.inner_folds + with_final))
+        # All folds start alike, so that they say as much as they can about the final model.
+        weights = np.tile(network.initial_weights(stream(self.split.seed, "weights", candidate)), (len(folds), 1))
+        by_class = class_weights(candidate, self.statistics["folds"].sum(axis=0))
+        return Job(network, preprocessor, by_class, folds, weights, server_step(self.settings.federation))
+
+    def participants(self, round_number: int) -> list[str]:
+        sites = [site for site in self.federation.sites if site not in self.split.test_sites]
+        count = max(1, round(self.settings.federation.participation * len(sites)))
+        chosen = stream(self.split.seed, "participants", round_number).permutation(len(sites))[:count]
+        return [sites[index] for index in chosen]
+
+    def _task(self, job: Job, round_number: int) -> tuple[Train, Sums]:
+        federation = self.settings.federation
+        task = Train(
+            split=self.split,
+            preprocessor=job.preprocessor,
+            folds=job.folds,
+            candidate=job.network.candidate,
+            round=round_number,
+            epochs=federation.local_epochs,
+            class_weights=job.class_weights,
+            proximal_mu=federation.proximal_mu if federation.strategy == "fedprox" else 0.0,
+            device=self.settings.device,
+        )
+        return task, {"weights": job.weights}
+
+    def rounds(self, jobs: list[Job]) -> Iterator[int]:
+        """Advances the jobs in place, pausing after each round. One that diverges drops out."""
+        named = {digest(job.network.candidate): job for job in jobs}
+        for round_number in range(1, self.settings.federation.rounds + 1):
+            tasks = {name: self._task(job, round_number) for name, job in named.items() if not job.diverged}
+            answers = self.federation.totals(tasks, self.participants(round_number)) if tasks else {}
+            for name, sums in answers.items():
+                job = named[name]
+                job.rows_trained += int(sums["rows"].sum()) * self.settings.federation.local_epochs
+                job.diverged = bool(sums["failures"].any())
+                with np.errstate(all="ignore"):
+                    job.weights += job.step(sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32))
+            self.on_round(len(jobs))
+            yield round_number
+
+    def validate(self, jobs: list[Job], with_bins: bool = False) -> list[Sums]:
+        """Each job's counts on the rows that its folds left out."""
+        inner = self.split.inner_folds
+        tasks = {}
+        for job in jobs:
+            task = Validate(
+                split=self.split,
+                preprocessor=job.preprocessor,
+                folds=job.folds[:inner],
+                candidate=job.network.candidate,
+                offset=job.offset,
+                with_bins=with_bins,
+            )
+            tasks[digest(job.network.candidate)] = task, {"weights": job.weights[:inner]}
+        return list(self.federation.totals(tasks).values())

@@ -1,0 +1,1 @@
+"""A federation simulated from data that one person may see in full."""

@@ -1,0 +1,92 @@
+"""A Flower grid whose nodes are simulated sites."""
+
+from collections.abc import Iterable
+from itertools import count
+from math import ceil
+
+from flwr.app import Message, RecordDict
+from flwr.serverapp import Grid
+from flwr.supercore.run import Run
+from flwr.supercore.task_identity import TaskIdentity  # private: the reason flwr's minor version is pinned
+
+from client import messages
+from evaluation.site import Site
+from server.simulation.workers import Unit, Workers, answer_units
+
+FIRST_NODE = 2  # node 1 is the coordinator
+# Sites answer in blocks that do not depend on the workers, so neither does the rounding.
+SMALLEST_BLOCK, MOST_BLOCKS = 8, 16
+
+
+class SimulatedGrid(Grid):
+    """The first site of a block replies with the block's sum, so 1000 sites need not hold 1000 updates."""
+
+    def __init__(self, sites: list[Site], workers: Workers) -> None:
+        TaskIdentity.run_id = TaskIdentity.task_id = TaskIdentity.node_id = 1
+        self.names, self.workers = [site.name for site in sites], workers
+        self._run = Run.create_empty(1)
+        self._seconds: dict[tuple[str, int], float] = {}
+        self._waiting: dict[str, Message] = {}
+        self._message_ids = map(str, count())
+        workers.host(sites)
+
+    def _run_units(self, units: dict[tuple[str, int], Unit]) -> dict[tuple[str, int], RecordDict]:
+        """Longest first to the least loaded worker, going by what each unit took last round."""
+        seconds = {key: self._seconds.get(key, 1e-3) for key in units}
+        shares: list[list[tuple[str, int]]] = [[] for _ in range(self.workers.count)]
+        for key in sorted(units, key=lambda key: -seconds[key]):
+            min(shares, key=lambda share: sum(seconds[taken] for taken in share)).append(key)
+        pending = [
+            (share, self.workers.submit(worker, answer_units, [units[key] for key in share]))
+            for worker, share in enumerate(shares)
+            if share
+        ]
+        done = {key: result for share, wait in pending for key, result in zip(share, wait(), strict=True)}
+        self._seconds = {key: took for key, (_, took) in done.items()}
+        return {key: content for key, (content, _) in done.items()}
+
+    def _answer(self, sent: list[Message]) -> list[Message]:
+        """All of `sent` have the same content."""
+        positions = [message.metadata.dst_node_id - FIRST_NODE for message in sent]
+        tasks = messages.one_by_one(sent[0].content)
+        size = max(SMALLEST_BLOCK, ceil(len(sent) / MOST_BLOCKS))
+        units = {
+            (name, start): (task, positions[start : start + size])
+            for name, task in tasks.items()
+            for start in range(0, len(sent), size)
+        }
+        contents = [messages.reply([] if tasks else [self.names[position]], {}) for position in positions]
+        for (_, start), content in self._run_units(units).items():
+            contents[start].update(content)
+        return [Message(content, reply_to=message) for content, message in zip(contents, sent, strict=True)]
+
+    def push_messages(self, messages: Iterable[Message]) -> list[str]:
+        sent = list(messages)
+        alike: dict[int, list[Message]] = {}
+        for message in sent:
+            alike.setdefault(id(message.content), []).append(message)
+        replies = {id(m): reply for group in alike.values() for m, reply in zip(group, self._answer(group), strict=True)}
+        waiting = {next(self._message_ids): replies[id(message)] for message in sent}
+        self._waiting |= waiting
+        return list(waiting)
+
+    def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
+        return [self._waiting.pop(message_id) for message_id in message_ids]
+
+    def send_and_receive(self, messages: Iterable[Message], *, timeout: float | None = None) -> list[Message]:
+        return self.pull_messages(self.push_messages(messages))
+
+    def get_node_ids(self) -> range:
+        return range(FIRST_NODE, FIRST_NODE + len(self.names))
+
+    def create_message(
+        self, content: RecordDict, message_type: str, dst_node_id: int, group_id: str, ttl: float | None = None
+    ) -> Message:
+        return Message(content, dst_node_id, message_type, ttl=ttl, group_id=group_id)
+
+    def set_run(self, run: Run) -> None:
+        self._run = run
+
+    @property
+    def run(self) -> Run:
+        return self._run

@@ -1,0 +1,112 @@
+"""Persistent Ray workers. They hold nothing that cannot be sent again, so Ray may replace any of them."""
+
+import importlib
+import logging
+import os
+import pickle
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from conf.settings import Engine
+from evaluation.site import Site
+from runs.errors import UserError
+from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
+
+T = TypeVar("T")
+
+# A generation has only so many pieces, and each worker holds its own copy of torch.
+MOST_WORKERS_BY_DEFAULT = 10
+RETRIES = 3
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class _Worker:
+    def __init__(self, home: str | None) -> None:
+        if home is not None:
+            os.environ["HOME"] = home
+        self.hosted: Any = None
+        self.sites: list[Site] = []
+        importlib.import_module("client.handlers")
+
+    def run(self, hosted: list[Any], call: bytes) -> Any:
+        import ray
+
+        if hosted[0] != self.hosted:
+            self.hosted, self.sites = hosted[0], ray.get(hosted[0])
+        function, arguments = pickle.loads(call)
+        try:
+            return function(self.sites, *arguments)
+        except UserError as error:
+            return error  # raised here, it would reach the user inside a traceback
+
+
+def _start(address: str | None, cores: int) -> None:
+    if address is None:
+        confine_ray()
+    import ray
+
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    if address is not None:
+        try:
+            ray.init(address=address, **quiet)
+        except Exception as error:  # which one depends on the kind of address
+            raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
+        return
+    with home_outside_any_cloud():
+        # "local" starts a new Ray even if RAY_ADDRESS or an earlier `ray start` points at another.
+        ray.init(address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet)
+
+
+class RayWorkers:
+    def __init__(self, engine: Engine, device: str) -> None:
+        from joblib import cpu_count  # heeds a container's limit
+
+        own = engine.address is None
+        self.count = engine.workers or min(cpu_count(), MOST_WORKERS_BY_DEFAULT)
+        _start(engine.address, self.count)
+        import ray
+
+        resources = ray.cluster_resources()
+        if not own:
+            self.count = min(engine.workers or MOST_WORKERS_BY_DEFAULT, int(resources.get("CPU", 0)))
+        if self.count == 0 or (device != "cpu" and not resources.get("GPU")):
+            raise UserError(f"device={device}, but Ray has no {'CPU' if device == 'cpu' else 'GPU'} to run on.")
+        worker: Any = ray.remote(_Worker)
+        options = worker.options(
+            num_cpus=1,
+            num_gpus=0 if device == "cpu" else 1 / self.count,
+            max_restarts=-1,
+            max_task_retries=RETRIES,
+            scheduling_strategy="SPREAD",
+        )
+        self.actors = [options.remote(os.environ.get("HOME") if own else None) for _ in range(self.count)]
+
+    def host(self, sites: list[Site]) -> None:
+        import ray
+
+        # Inside a list, Ray passes the reference and leaves fetching it to the worker.
+        self.hosted = [ray.put(sites)]
+
+    def submit(self, worker: int, function: Callable[..., T], *arguments: Any) -> Callable[[], T]:
+        import ray
+
+        pending = self.actors[worker].run.remote(self.hosted, pickle.dumps((function, arguments)))
+
+        def wait() -> T:
+            try:
+                result: T = ray.get(pending)
+            except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
+                cause = str(error).strip().splitlines()[-1]
+                raise UserError(f"A Ray worker keeps dying, perhaps for lack of memory: {cause}") from error
+            if isinstance(result, UserError):
+                raise result
+            return result
+
+        return wait
+
+
+@cache
+def ray_workers(engine: Engine, device: str) -> RayWorkers:
+    """Started once for all runs of a sweep. Ray stops them when this process ends."""
+    return RayWorkers(engine, device)
