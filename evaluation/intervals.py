@@ -26,7 +26,8 @@ def proportion(successes: float, trials: float) -> Estimate | None:
         return None
     centre = (successes + Z**2 / 2) / (trials + Z**2)
     reach = Z * np.sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
-    return Estimate(float(successes / trials), float(max(centre - reach, 0)), float(min(centre + reach, 1)))
+    low, high = centre - reach if successes else 0, centre + reach if successes < trials else 1
+    return Estimate(float(successes / trials), float(low), float(high))
 
 
 def f1_score(true_positives: float, errors: float) -> Estimate | None:

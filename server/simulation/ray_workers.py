@@ -44,6 +44,7 @@ class _Worker:
 def _start(address: str | None, cores: int) -> None:
     if address is None:
         confine_ray()
+    os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # else Ray warns of its next release
     import ray
 
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
