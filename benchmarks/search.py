@@ -55,7 +55,10 @@ def time_command(arguments):
             return time.perf_counter() - started, peak
         except psutil.TimeoutExpired:
             family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(getattr(p.as_dict(["memory_full_info"])["memory_full_info"], "pss", 0) for p in family))
+            peak = max(
+                peak,
+                sum(getattr(p.as_dict(["memory_full_info"])["memory_full_info"], "pss", 0) for p in family),
+            )
 
 
 def trainings_of(overrides, trials):
@@ -68,12 +71,17 @@ def trainings_of(overrides, trials):
     for trial in trials[trials.rows_trained > 0].to_dict("records"):
         candidate = Candidate(**{field.name: trial[field.name] for field in fields(Candidate)})
         encode = fit_preprocessor(cohort.dataset.schema, sums, candidate.inputs, settings.scaler).transform
-        own = [(encode(r.values).astype("f"), r.labels.astype(int), f) for r, f in (s.training(split) for s in cohort.sites)]
+        own = [
+            (encode(r.values).astype("f"), r.labels.astype(int), f)
+            for r, f in (s.training(split) for s in cohort.sites)
+        ]
         inputs, labels, folds = map(np.concatenate, zip(*own, strict=True))
         for fold in range(split.inner_folds):
             sites = [(x[f != fold], y[f != fold]) for x, y, f in own]
             validation = inputs[folds == fold], labels[folds == fold]
-            trainings.append(Training(candidate, sites, validation, federation.rounds, federation.local_epochs))
+            trainings.append(
+                Training(candidate, sites, validation, federation.rounds, federation.local_epochs)
+            )
     replayed = sum(len(y) * t.rounds * t.epochs for t in trainings for _, y in t.sites)
     assert replayed == trials.rows_trained.sum(), "the replay is not the same work"
     return trainings
@@ -110,12 +118,19 @@ def main():
             ours, memory = time_command(["server.simulate", *overrides, f"out={out}"])
             trials = pd.read_csv(Path(out) / "trials.csv")
         trainings = trainings_of(overrides, trials)
-        print(f"{case}: fedscreen {ours:.1f} s, {memory / 1e9:.2f} GB, median loss {trials.loss.median():.4f}")
+        print(
+            f"{case}: fedscreen {ours:.1f} s, {memory / 1e9:.2f} GB, median loss {trials.loss.median():.4f}"
+        )
         plain, loss = time_plain(trainings)
-        print(f"  plain loop, all {len(trainings)} trainings: {plain:.0f} s, {plain / ours:.1f}×, median loss {loss:.4f}")
+        print(
+            f"  plain loop, all {len(trainings)} trainings: {plain:.0f} s, {plain / ours:.1f}×, median loss {loss:.4f}"
+        )
         if sample := options.flower_sample:
             flower = time_flower(trainings, sample)
-            print(f"  stock Flower, estimated from {sample} trainings: {flower:.0f} s, {flower / ours:.0f}×", flush=True)
+            print(
+                f"  stock Flower, estimated from {sample} trainings: {flower:.0f} s, {flower / ours:.0f}×",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -21,7 +21,10 @@ def stock_fedavg(training):
         model = PlainNetwork(training.candidate, steps)
         model.load_state_dict(message.content["arrays"].to_torch_state_dict())
         train_locally(model, inputs, labels, training.epochs)
-        reply = {"arrays": ArrayRecord(model.state_dict()), "metrics": MetricRecord({"num-examples": len(labels)})}
+        reply = {
+            "arrays": ArrayRecord(model.state_dict()),
+            "metrics": MetricRecord({"num-examples": len(labels)}),
+        }
         return Message(RecordDict(reply), reply_to=message)
 
     @server.main()

@@ -22,7 +22,9 @@ class Layer(Protocol):
 class Convolution:
     """Along the steps, zero-padded to keep their number. With a kernel of 1 it is a dense layer."""
 
-    def __init__(self, weight: Tensor, gradient: Tensor, kernel: int, relu: bool, first: bool = False) -> None:
+    def __init__(
+        self, weight: Tensor, gradient: Tensor, kernel: int, relu: bool, first: bool = False
+    ) -> None:
         self.weight, self.gradient = weight, gradient
         self.kernel, self.relu, self.first = kernel, relu, first
 

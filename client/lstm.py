@@ -25,12 +25,18 @@ class _Workspace:
 
     def __init__(self, memory: Tensor, shapes: list[tuple[int, ...]], hidden: int) -> None:
         sizes = [prod(shape) for shape in shapes]
-        buffers = [part.view(shape) for part, shape in zip(memory[: sum(sizes)].split(sizes), shapes, strict=True)]
+        buffers = [
+            part.view(shape) for part, shape in zip(memory[: sum(sizes)].split(sizes), shapes, strict=True)
+        ]
         joined, gates, cells, self.squashed, by_joined, self.by_cell, self.scratch = buffers
         steps, models, _, rows = gates.shape
         by_gate = gates.view(steps, models, 4, hidden, rows)
 
-        self.inputs, self.bias, self.outputs = joined[:-1, :, hidden:-1], joined[:, :, -1], joined[1:, :, :hidden]
+        self.inputs, self.bias, self.outputs = (
+            joined[:-1, :, hidden:-1],
+            joined[:, :, -1],
+            joined[1:, :, :hidden],
+        )
         self.start = [joined[0, :, :hidden], cells[0]]
         self.by_inputs, self.last_by_hidden = by_joined[:-1, :, hidden:-1], by_joined[-1, :, :hidden]
         shared = (gates, *by_gate.unbind(2), cells[:-1], self.squashed)

@@ -20,7 +20,8 @@ def _record(arrays: Sums) -> ArrayRecord:
 
 def read_arrays(content: RecordDict) -> dict[str, Sums]:
     return {
-        task: {name: array.numpy() for name, array in record.items()} for task, record in content.array_records.items()
+        task: {name: array.numpy() for name, array in record.items()}
+        for task, record in content.array_records.items()
     }
 
 
@@ -31,7 +32,10 @@ def request(tasks: Requests) -> RecordDict:
 
 def read_request(content: RecordDict) -> Requests:
     described = content.config_records[_TASKS]
-    return {name: (_codec.validate_json(bytes(described[name])), arrays) for name, arrays in read_arrays(content).items()}  # type: ignore[arg-type]
+    return {
+        name: (_codec.validate_json(bytes(described[name])), arrays)
+        for name, arrays in read_arrays(content).items()
+    }  # type: ignore[arg-type]
 
 
 def one_by_one(content: RecordDict) -> dict[str, RecordDict]:
@@ -44,7 +48,9 @@ def one_by_one(content: RecordDict) -> dict[str, RecordDict]:
 
 def reply(sites: list[str], answers: dict[str, Sums]) -> RecordDict:
     """The answers summed over `sites`: one site on a SuperNode, several in a simulation."""
-    return RecordDict({_SITES: ConfigRecord({"names": sites}), **{name: _record(a) for name, a in answers.items()}})
+    return RecordDict(
+        {_SITES: ConfigRecord({"names": sites}), **{name: _record(a) for name, a in answers.items()}}
+    )
 
 
 def replying_sites(content: RecordDict) -> list[str]:

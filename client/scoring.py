@@ -1,12 +1,13 @@
 """Scores records with a trained model of any kind."""
 
+from functools import partial
+
 import numpy as np
 
 from client.network import Candidate, Network
+from elm.scoring import elm_log_odds
 from evaluation.model import Fitted
 from runs.arrays import Array
-
-CHUNK_ROWS = 100_000
 
 
 def flat_log_odds(candidate: Candidate | None, weights: Array, inputs: Array) -> Array:
@@ -18,17 +19,11 @@ def flat_log_odds(candidate: Candidate | None, weights: Array, inputs: Array) ->
     return log_odds(Network(candidate, inputs.shape[1]), weights, inputs)
 
 
-def _raw_log_odds(model: Fitted, inputs: Array) -> Array:
-    if model.kind == "logistic":
-        return flat_log_odds(None, model.weights["coefficients"], inputs)
-    candidate = Candidate(**model.settings)
-    layers = [model.weights[name].ravel() for name in Network(candidate, inputs.shape[1]).shapes]
-    return flat_log_odds(candidate, np.concatenate(layers), inputs)
-
-
 def calibrated_log_odds(model: Fitted, values: Array) -> Array:
-    raw = np.empty(len(values))
-    for start in range(0, len(values), CHUNK_ROWS):
-        rows = slice(start, start + CHUNK_ROWS)
-        raw[rows] = _raw_log_odds(model, model.preprocessor.transform(values[rows]))
-    return model.decision.calibrate(raw)
+    if model.kind == "gso_elm":
+        return elm_log_odds(model, values)
+    if model.kind == "logistic":
+        return model.log_odds(partial(flat_log_odds, None, model.weights["coefficients"]), values)
+    network = Network(Candidate(**model.settings), len(model.preprocessor.columns))
+    weights = np.concatenate([model.weights[layer].ravel() for layer in network.shapes])
+    return model.log_odds(partial(flat_log_odds, network.candidate, weights), values)

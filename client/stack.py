@@ -8,7 +8,7 @@ from client.kernels import device_named, small_models
 from client.layers import Convolution, Dropout, Flatten, Layer, MaxPool
 from client.lstm import Lstm
 from client.network import Network
-from runs.arrays import Array, distinct_rows
+from runs.arrays import Array
 
 SCORING_ROWS = 512
 
@@ -57,15 +57,14 @@ def layer_tensors(network: Network, weights: Array, device: torch.device) -> lis
 
 
 def log_odds(network: Network, weights: Array, inputs: Array, device: str = "cpu") -> Array:
-    """One model's log-odds of the positive class. Equal rows are scored once, so they tie exactly."""
-    first, kind = distinct_rows(inputs)
-    scores = np.empty(len(first))
+    """One model's log-odds of the positive class."""
+    scores = np.empty(len(inputs))
     with small_models():
         place = device_named(device)
         stack = Stack(network, layer_tensors(network, weights[None].astype(np.float32), place))
-        for start in range(0, len(first), SCORING_ROWS):
+        for start in range(0, len(inputs), SCORING_ROWS):
             rows = slice(start, start + SCORING_ROWS)
-            batch = torch.tensor(inputs[first[rows]].T[:, None], dtype=torch.float32, device=place)
+            batch = torch.tensor(inputs[rows].T[:, None], dtype=torch.float32, device=place)
             logits = stack.forward(batch)[0]
             scores[rows] = (logits[1] - logits[0]).cpu().numpy()
-    return np.asarray(scores[kind])
+    return scores

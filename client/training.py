@@ -71,13 +71,17 @@ class _Adam:
         )  # fmt: skip
 
 
-def _train_stack(lesson: Lesson, start: Array, learners: list[Learner], inputs: Tensor, labels: Array) -> Array:
+def _train_stack(
+    lesson: Lesson, start: Array, learners: list[Learner], inputs: Tensor, labels: Array
+) -> Array:
     """Learners come with the most rows first, so those that still have steps to take are the leading ones."""
     network, candidate = lesson.network, lesson.network.candidate
     own_batches = [lesson.batches(learner) for learner in learners]
     steps, width = own_batches[0].shape
     batches = np.full((steps, len(learners), width), -1)
-    kept = np.zeros((steps, len(learners), candidate.hidden, width) if candidate.dropout else 0, dtype=np.uint8)
+    kept = np.zeros(
+        (steps, len(learners), candidate.hidden, width) if candidate.dropout else 0, dtype=np.uint8
+    )
     for model, (learner, own) in enumerate(zip(learners, own_batches, strict=True)):
         batches[: len(own), model, : own.shape[1]] = own
         if candidate.dropout:
@@ -123,5 +127,7 @@ def train_round(lesson: Lesson, start: Array, learners: list[Learner], inputs: A
     with small_models():
         shared = torch.as_tensor(inputs, device=device_named(lesson.device))
         for members in np.array_split(order, min(stacks, len(order))):
-            trained[members] = _train_stack(lesson, start[members], [learners[m] for m in members], shared, labels)
+            trained[members] = _train_stack(
+                lesson, start[members], [learners[m] for m in members], shared, labels
+            )
     return trained

@@ -32,6 +32,10 @@ Interval = Annotated[tuple[T, ...], Field(min_length=1, max_length=2), BeforeVal
 ScalerName = Literal["minmax", "standard", "robust", "unit_norm"]
 Readout = Literal["last", "sum"]
 Inputs = Literal["items", "all"]
+Activation = Literal["sigmoid", "tanh", "rbf"]
+ElmReadout = Literal["logistic", "ridge"]
+Balance = Literal["none", "weights", "smote"]
+Scoring = Literal["balanced_accuracy", "auc"]
 AgeUnit = Literal["months", "years"]
 
 
@@ -160,13 +164,40 @@ class Study(Checked):
 
 
 @dataclass(frozen=True)
-class Compare(Checked):
-    pooled: bool
-    site_alone: bool
+class Elm(Checked):
+    population: Annotated[int, Field(ge=1, le=1000)]
+    iterations: Count
+    patience: Count | None
+    repeats: Count
+    scoring: Scoring
+    size_penalty: Annotated[float, Field(ge=0, le=1)]
+    folds: Folds
+    max_rows: Annotated[int, Field(ge=20)]
+    hidden: Choices[Annotated[int, Field(ge=1, le=4096)]]
+    penalty: Choices[NotNegative]
+    scaler: Choices[ScalerName]
+    tune_weights: bool
+    activation: Activation
+    weight_scale: Positive
+    readout: ElmReadout
+    balance: Balance
+    ensemble: Annotated[int, Field(ge=1, le=100)]
 
 
 @dataclass(frozen=True)
-class Simulate(Study):
+class ElmRun(Study):
+    elm: Elm
+
+
+@dataclass(frozen=True)
+class Compare(Checked):
+    pooled: bool
+    site_alone: bool
+    gso_elm: bool
+
+
+@dataclass(frozen=True)
+class Simulate(ElmRun):
     compare: Compare
     engine: Engine
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]

@@ -1,5 +1,6 @@
 defaults:
   - common
+  - elm_track
   - _self_
   - data: demo
   - engine: ray
@@ -14,6 +15,7 @@ scaler: standard  # minmax, standard, robust, unit_norm
 compare:
   pooled: true
   site_alone: true
+  gso_elm: true
 
 fitness:
   alpha: 1.0

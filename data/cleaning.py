@@ -46,7 +46,9 @@ class _Reader:
             return np.nan if recoded is None else self._meaning(recoded)
         label = self.value_labels.get(cell)
         # A category is what its SPSS label says, whatever its code. A number is its code.
-        if label is not None and (self.spec.categories or (number(label) is None and key(label) in self.spec.meanings)):
+        if label is not None and (
+            self.spec.categories or (number(label) is None and key(label) in self.spec.meanings)
+        ):
             return self._meaning(label)
         return self._meaning(cell)
 
@@ -98,11 +100,15 @@ def _remedy(name: str, reader: _Reader, strange: list[str], prefix: str) -> str:
     )
 
 
-def _read_column(name: str, spec: Field, matched: Matched, schema: Schema, reading: Reading, prefix: str) -> Array:
+def _read_column(
+    name: str, spec: Field, matched: Matched, schema: Schema, reading: Reading, prefix: str
+) -> Array:
     column: Column = matched.columns[name]
     factor = 1.0
     if spec.unit:
-        factor = MONTHS_IN[reading.age_unit or _stated_unit(column.header) or spec.unit] / MONTHS_IN[spec.unit]
+        factor = (
+            MONTHS_IN[reading.age_unit or _stated_unit(column.header) or spec.unit] / MONTHS_IN[spec.unit]
+        )
     recoding = {key(cell): meaning for cell, meaning in (reading.values or {}).get(name, {}).items()}
     reader = _Reader(spec, recoding, column.value_labels, name in schema.scored_items, factor)
     where = f"In {matched.name}, column {column.header!r}"

@@ -46,7 +46,9 @@ def _choose_table(tables: list[Table], wanted: set[str], prefix: str) -> tuple[T
             "(or an ARFF file's @attribute lines), or check the schema."
         )
     if len(found) > 1 and 2 * found[1][0] > count:
-        raise UserError(f"Both {table.name} and {found[1][2].name} hold records. Choose one with {prefix}sheet=.")
+        raise UserError(
+            f"Both {table.name} and {found[1][2].name} hold records. Choose one with {prefix}sheet=."
+        )
     return table, row
 
 
@@ -71,7 +73,9 @@ def body_rows(table: Table, header_row: int) -> Array:
     return rows
 
 
-def match(tables: list[Table], schema: Schema, chosen: dict[str, str], required: list[str], prefix: str) -> Matched:
+def match(
+    tables: list[Table], schema: Schema, chosen: dict[str, str], required: list[str], prefix: str
+) -> Matched:
     """`chosen` gives the user's own header for a role; `prefix` starts the settings that messages name."""
     headers = schema.headers
     if unknown := chosen.keys() - headers.keys():
@@ -87,7 +91,9 @@ def match(tables: list[Table], schema: Schema, chosen: dict[str, str], required:
     found = {role: [i for i, k in enumerate(keys) if k in spellings] for role, spellings in accepted.items()}
 
     if absent := [role for role in dict.fromkeys([*required, *chosen]) if not found[role]]:
-        setting = "federation.column=HEADER" if absent == ["site"] else f"'{prefix}columns={{{absent[0]}: HEADER}}'"
+        setting = (
+            "federation.column=HEADER" if absent == ["site"] else f"'{prefix}columns={{{absent[0]}: HEADER}}'"
+        )
         raise UserError(
             f"{table.name} has no column for {', '.join(absent)}. Its headers are "
             f"{', '.join(filter(None, header[:40]))[:600]}. Check the schema, or name the column with {setting}."
@@ -111,7 +117,8 @@ def match(tables: list[Table], schema: Schema, chosen: dict[str, str], required:
     if not len(rows):
         raise UserError(f"{table.name} has a header but no records.")
     columns = {
-        role: Column(header[i], table.cells[rows, i], table.value_labels.get(i, {})) for role, i in used.items()
+        role: Column(header[i], table.cells[rows, i], table.value_labels.get(i, {}))
+        for role, i in used.items()
     }
     ignored = [cell for i, cell in enumerate(header) if cell and i not in used.values()]
     return Matched(table.name, rows + table.first_row, columns, ignored)

@@ -36,6 +36,11 @@ class Scaler:
         quartiles = np.quantile(matrix, QUARTILES, axis=0)
         return cls.from_summary(name, matrix.mean(axis=0), matrix.std(axis=0), quartiles)
 
+    def of(self, columns: Array) -> "Scaler":
+        return Scaler(
+            *(tuple(part[c] for c in columns) for part in (self.centre, self.spread)), self.unit_norm
+        )
+
     def transform(self, matrix: Array) -> Array:
         scaled: Array = (matrix - np.array(self.centre)) / np.array(self.spread)
         if self.unit_norm:

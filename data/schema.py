@@ -114,12 +114,16 @@ class Schema(Checked):
             for header in headers:
                 # A site's name may also be a covariate; nothing else may have two roles.
                 if role != "site" and owners.setdefault(key(header), role) != role:
-                    raise ValueError(f"the header {header!r} belongs to both {owners[key(header)]} and {role}")
+                    raise ValueError(
+                        f"the header {header!r} belongs to both {owners[key(header)]} and {role}"
+                    )
         if self.score is not None:
             self._check_score(self.score)
 
     def _check_score(self, score: ScoreRule) -> None:
-        if not self.scored_items or not all(n in self.items and self.items[n].range for n in self.scored_items):
+        if not self.scored_items or not all(
+            n in self.items and self.items[n].range for n in self.scored_items
+        ):
             raise ValueError("score.items must be items that have a range")
         bounds = [self.items[name].bounds for name in self.scored_items]
         if score.point_from is None and sum(high - low for low, high in bounds) > MAX_SCORE_SPAN:
@@ -127,7 +131,9 @@ class Schema(Checked):
         cutoffs = score.cutoff if isinstance(score.cutoff, dict) else {}
         categories = self.covariates[score.by].categories if score.by in self.covariates else {}
         if cutoffs.keys() != categories.keys() or bool(cutoffs) != bool(score.by):
-            raise ValueError("score.by must name a covariate, and score.cutoff give a number for each category")
+            raise ValueError(
+                "score.by must name a covariate, and score.cutoff give a number for each category"
+            )
 
     @cached_property
     def fields(self) -> dict[str, Field]:
@@ -170,7 +176,11 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     for name, value in changes.items():
         if value is None:
             merged.pop(name, None)
-        elif isinstance(value, dict) and isinstance(base.get(name), dict) and name not in ("answers", "categories"):
+        elif (
+            isinstance(value, dict)
+            and isinstance(base.get(name), dict)
+            and name not in ("answers", "categories")
+        ):
             merged[name] = _overlay(base[name], value)
         else:
             merged[name] = value

@@ -10,7 +10,9 @@ import numpy as np
 from conf.settings import Study
 from data.loading import Dataset, conform, join, load
 from data.partition import partition
+from data.records import Records, concatenate
 from data.splitting import TEST, Split
+from evaluation.model import Fitted
 from evaluation.protocols import EXTERNAL, Protocol, protocol_for
 from evaluation.score_rule import apply_rule
 from evaluation.site import Site
@@ -30,7 +32,10 @@ class Cohort:
 
     @cached_property
     def sites(self) -> list[Site]:
-        return [Site(name, self.dataset.schema, self.dataset.records[rows]) for name, rows in self.rows_by_site.items()]
+        return [
+            Site(name, self.dataset.schema, self.dataset.records[rows])
+            for name, rows in self.rows_by_site.items()
+        ]
 
     @property
     def checksums(self) -> list[str]:
@@ -71,9 +76,22 @@ class Cohort:
             merged[split == index] = part
         return Scores(merged, merged >= np.array(thresholds)[split])
 
+    def test(self, split: Split) -> Records:
+        return concatenate([site.test(split) for site in self.sites])
+
+    def score(self, log_odds: Callable[[Fitted, Array], Array], models: list[Fitted]) -> Scores:
+        """Each tested split's model scores that split's test rows."""
+        odds = [
+            log_odds(m, self.test(split).values)
+            for split, m in zip(self.protocol.tested, models, strict=True)
+        ]
+        return self.scores(odds, [model.decision.threshold for model in models])
+
     def tally(self, scores: dict[str, Scores], grouping: Grouping) -> Sums:
         rows = self.test_rows
-        return tally(self.dataset.schema, self.dataset.records[rows], self.site_of_row[rows], scores, grouping)
+        return tally(
+            self.dataset.schema, self.dataset.records[rows], self.site_of_row[rows], scores, grouping
+        )
 
     def predictions(self, scores: dict[str, Scores]) -> dict[str, list[Any]]:
         rows, schema, records = self.test_rows, self.dataset.schema, self.dataset.records
@@ -118,7 +136,9 @@ def _external(settings: Study, training: Dataset) -> Dataset:
             f"External validation needs the same questionnaire, but {settings.data.name} is "
             f"{ours.instrument or 'unnamed'} and {settings.evaluation.data} is {theirs.instrument or 'unnamed'}."
         )
-    if {n: spec.bounds for n, spec in ours.items.items()} != {n: spec.bounds for n, spec in theirs.items.items()}:
+    if {n: spec.bounds for n, spec in ours.items.items()} != {
+        n: spec.bounds for n, spec in theirs.items.items()
+    }:
         raise UserError("External validation needs the same items, with the same ranges, in both schemas.")
     shared = {file.sha256 for file in training.files} & {file.sha256 for file in other.files}
     if shared or settings.data.name == settings.evaluation.data == "demo":
@@ -137,7 +157,9 @@ def build_cohort(settings: Study) -> Cohort:
         label = other.schema.label.meaning
         dataset = join([dataset, conform(other, dataset.schema)])
     rows_by_site = dict(sorted(rows_by_site.items()))
-    return Cohort(dataset, rows_by_site, protocol_for(settings.evaluation, settings.seed, list(rows_by_site)), label)
+    return Cohort(
+        dataset, rows_by_site, protocol_for(settings.evaluation, settings.seed, list(rows_by_site)), label
+    )
 
 
 def announce(cohort: Cohort, settings: Study) -> None:

@@ -43,11 +43,18 @@ def probability_curves(counts: Array) -> dict[str, Curve]:
         return np.histogram(PROBABILITIES, bands, (0, 1), weights=weights)[0]
 
     totals = counts.sum(axis=0)
-    rows, positives, predicted = (in_bands(10, weights) for weights in (totals, counts[1], totals * PROBABILITIES))
-    observed = np.array([(e.value, e.low, e.high) for e in map(proportion, positives, rows) if e is not None]).T
+    rows, positives, predicted = (
+        in_bands(10, weights) for weights in (totals, counts[1], totals * PROBABILITIES)
+    )
+    observed = np.array(
+        [(e.value, e.low, e.high) for e in map(proportion, positives, rows) if e is not None]
+    ).T
     return {
         "calibration": _curve(
-            predicted=predicted[rows > 0] / rows[rows > 0], observed=observed[0], low=observed[1], high=observed[2]
+            predicted=predicted[rows > 0] / rows[rows > 0],
+            observed=observed[0],
+            low=observed[1],
+            high=observed[2],
         ),
         "distribution": _curve(negative=in_bands(20, counts[0]), positive=in_bands(20, counts[1])),
     }

@@ -12,7 +12,10 @@ ROWS_PER_SITE = 1000
 
 
 def importance_sums(
-    log_odds: Callable[[Array], Array], preprocessor: Preprocessor, records: Records, generator: np.random.Generator
+    log_odds: Callable[[Array], Array],
+    preprocessor: Preprocessor,
+    records: Records,
+    generator: np.random.Generator,
 ) -> Sums:
     fields = sorted({column.field for column in preprocessor.columns})  # shuffling another changes nothing
     records = records[generator.permutation(len(records))[:ROWS_PER_SITE]]

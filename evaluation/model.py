@@ -1,10 +1,15 @@
 """A trained model of any kind, with its preprocessing and decision."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from data.encoding import Preprocessor
-from runs.arrays import Array, JsonArray
+from runs.arrays import Array, JsonArray, distinct_rows
+
+CHUNK_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,3 +31,13 @@ class Fitted:
     preprocessor: Preprocessor
     decision: Decision
     weights: dict[str, JsonArray]
+
+    def log_odds(self, raw: Callable[[Array], Array], values: Array) -> Array:
+        """Calibrated, given the function from this kind's inputs to its raw scores."""
+        scores = np.empty(len(values))
+        for start in range(0, len(values), CHUNK_ROWS):
+            inputs = self.preprocessor.transform(values[start : start + CHUNK_ROWS])
+            # Equal rows are scored once, so that rounding cannot break their tie.
+            first, kind = distinct_rows(inputs)
+            scores[start : start + CHUNK_ROWS] = raw(inputs[first])[kind]
+        return self.decision.calibrate(scores)

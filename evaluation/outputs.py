@@ -1,38 +1,60 @@
-"""The end of a run: its last files, and its result on the terminal."""
+"""The course of any run: open its folder, do the study unless it is finished, and show the result."""
 
+from collections.abc import Callable
+from typing import TypeVar
 
+from conf.settings import Study
 from evaluation import wording
+from evaluation.cohort import Cohort, announce, build_cohort
 from evaluation.tally import SCORE_RULE, Scores
+from evaluation.wording import Metrics
 from runs.console import print_table, print_text
 from runs.files import write_csv
-from runs.folder import RunFolder
+from runs.folder import RunFolder, open_run
 from runs.progress import say
 
-from evaluation.cohort import Cohort
+S = TypeVar("S", bound=Study)
 
 SHOWN = ("accuracy", "recall", "specificity", "auc")
 
 
-def add_simulation(folder: RunFolder, metrics: wording.Metrics, cohort: Cohort, scores: dict[str, Scores]) -> None:
+def add_rows(folder: RunFolder, metrics: Metrics, cohort: Cohort, scores: dict[str, Scores]) -> None:
+    """The outputs that need every site's rows."""
     metrics["data"] |= cohort.describe()
     write_csv(folder.path / "predictions.csv", cohort.predictions(scores))
 
 
-def finish_run(folder: RunFolder, metrics: wording.Metrics) -> None:
+def finish_run(folder: RunFolder, metrics: Metrics) -> None:
     folder.finish(metrics)
 
 
-def show_run(folder: RunFolder) -> None:
-    metrics = folder.metrics()
+def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> Metrics:
+    cohort = build_cohort(settings)
+    with open_run(settings, cohort.checksums) as folder:
+        if folder.finished:
+            say(f"{folder.path} is already finished.")
+        else:
+            announce(cohort, settings)
+            finish_run(folder, study(settings, cohort, folder))
+        return folder.metrics()
+
+
+def show_run(metrics: Metrics, out: str) -> None:
     say("")
     print_table(
         ["Model", "Rows", *(wording.MEASURES[measure] for measure in SHOWN)],
         [
-            [wording.TITLES[name], f"{entry['n']:,}", *(wording.fraction(entry[measure]) for measure in SHOWN)]
+            [
+                wording.TITLES[name],
+                f"{entry['n']:,}",
+                *(wording.fraction(entry[measure]) for measure in SHOWN),
+            ]
             for name, entry in wording.in_order(metrics).items()
         ],
     )
     paragraphs = [*wording.answers(metrics).values(), *wording.caveats(metrics)]
     if SCORE_RULE in metrics["models"]:
-        paragraphs.insert(0, f"The score rule is {metrics['data']['score_rule']}. Intervals are 95%.")
-    print_text("\n\n".join([*paragraphs, f"Results are in {folder.path}"]))
+        paragraphs.insert(
+            0, f"The score rule is {metrics['data']['score_rule']}. Brackets give 95% intervals."
+        )
+    print_text("\n\n".join([*paragraphs, f"Results are in {out}"]))

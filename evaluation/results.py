@@ -22,7 +22,9 @@ def verdict(comparison: dict[str, Any]) -> str:
     if min(comparison["positives"], comparison["n"] - comparison["positives"]) < FEWEST_FOR_A_VERDICT:
         return "cannot_tell"
     # The margin keeps rounding from deciding between two scores that order the rows alike.
-    return "better" if difference["low"] > 1e-12 else "worse" if difference["high"] < -1e-12 else "cannot_tell"
+    return (
+        "better" if difference["low"] > 1e-12 else "worse" if difference["high"] < -1e-12 else "cannot_tell"
+    )
 
 
 def _classes(counts: Any) -> dict[str, int]:
@@ -30,7 +32,13 @@ def _classes(counts: Any) -> dict[str, int]:
 
 
 def assemble(
-    settings: Study, schema: Schema, protocol: Protocol, grouping: Grouping, census: Sums, sums: Sums, main: str
+    settings: Study,
+    schema: Schema,
+    protocol: Protocol,
+    grouping: Grouping,
+    census: Sums,
+    sums: Sums,
+    main: str,
 ) -> dict[str, Any]:
     """`main` names the model that the run is about."""
     data = describe_records(schema, census)

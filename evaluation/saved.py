@@ -27,9 +27,13 @@ class SavedModel:
 
 
 def save_model(model: SavedModel, folder: Path) -> None:
-    weights = safetensors.numpy.save({name: np.ascontiguousarray(w) for name, w in model.fitted.weights.items()})
+    weights = safetensors.numpy.save(
+        {name: np.ascontiguousarray(w) for name, w in model.fitted.weights.items()}
+    )
     write(folder / "weights.safetensors", weights)
-    described = TypeAdapter(SavedModel).dump_python(replace(model, fitted=replace(model.fitted, weights={})), mode="json")
+    described = TypeAdapter(SavedModel).dump_python(
+        replace(model, fitted=replace(model.fitted, weights={})), mode="json"
+    )
     del described["fitted"]["weights"]
     header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
     write_json(folder / "model.json", header | described)

@@ -21,13 +21,25 @@ class SweepRun:
 
 
 def read_runs(sweep: Path) -> list[SweepRun]:
-    configs = sorted((f for f in sweep.glob("*/config.yaml") if f.parent.name.isdigit()), key=lambda f: int(f.parent.name))
+    configs = sorted(
+        (f for f in sweep.glob("*/config.yaml") if f.parent.name.isdigit()), key=lambda f: int(f.parent.name)
+    )
     settings = [flatten(yaml.safe_load(file.read_bytes())) for file in configs]
-    varied = [key for key in settings[0] if key != "out" and any(s.get(key) != settings[0][key] for s in settings)] if settings else []
+    varied = (
+        [key for key in settings[0] if key != "out" and any(s.get(key) != settings[0][key] for s in settings)]
+        if settings
+        else []
+    )
     runs = []
     for file, own in zip(configs, settings, strict=True):
         folder = RunFolder(file.parent)
-        runs.append(SweepRun(file.parent.name, {key: own.get(key) for key in varied}, folder.metrics() if folder.finished else None))
+        runs.append(
+            SweepRun(
+                file.parent.name,
+                {key: own.get(key) for key in varied},
+                folder.metrics() if folder.finished else None,
+            )
+        )
     return runs
 
 
@@ -52,7 +64,11 @@ def compare_runs(sweep: Path) -> None:
     print_table(
         [*settings, "Accuracy", "AUC", "Score’s AUC", "Against the score"],
         [
-            [*(row[key] for key in settings), *(wording.fraction(row.get(m)) for m in measures), row["verdict"]]
+            [
+                *(row[key] for key in settings),
+                *(wording.fraction(row.get(m)) for m in measures),
+                row["verdict"],
+            ]
             for row in rows
         ],
         text_columns=len(settings),

@@ -45,7 +45,9 @@ class Grouping:
         if edges := self.age_edges:
             ages, unit = values[:, schema.position("age")], schema.fields["age"].unit or ""
             between = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
-            bands = [f"{band} {unit}".strip() for band in (f"under {edges[0]:g}", *between, f"from {edges[-1]:g}")]
+            bands = [
+                f"{band} {unit}".strip() for band in (f"under {edges[0]:g}", *between, f"from {edges[-1]:g}")
+            ]
             found["age"] = bands, np.where(np.isnan(ages), np.nan, np.searchsorted(edges, ages, side="right"))
         return {
             by: ([*names, "unknown"], np.nan_to_num(codes, nan=len(names)).astype(int))
@@ -66,7 +68,9 @@ def _references(schema: Schema, values: Array) -> dict[str, _Ranking]:
     if is_another and high - low <= MAX_SCORE_SPAN and all(spec.range for spec in schema.items.values()):
         total = values[:, : len(schema.items)].sum(axis=1) - low
         unflagged = np.zeros(len(values), dtype=bool)
-        references[ITEM_SUM] = _Ranking(~np.isnan(total), np.nan_to_num(total).astype(int), int(high - low) + 1, unflagged)
+        references[ITEM_SUM] = _Ranking(
+            ~np.isnan(total), np.nan_to_num(total).astype(int), int(high - low) + 1, unflagged
+        )
     return references
 
 
@@ -82,11 +86,16 @@ def _by_site(ranking: _Ranking, labels: Array, site: Array, sites: int) -> Array
     return areas
 
 
-def tally(schema: Schema, records: Records, site: Array, scores: dict[str, Scores], grouping: Grouping) -> Sums:
+def tally(
+    schema: Schema, records: Records, site: Array, scores: dict[str, Scores], grouping: Grouping
+) -> Sums:
     """`site` is each row's position in `grouping.sites`. A site's test rows must all come in one call."""
     labels = records.labels
     references = _references(schema, records.values)
-    models = {name: _Ranking(~np.isnan(s.log_odds), to_bins(s.log_odds), BINS, s.flags) for name, s in scores.items()}
+    models = {
+        name: _Ranking(~np.isnan(s.log_odds), to_bins(s.log_odds), BINS, s.flags)
+        for name, s in scores.items()
+    }
     subgroups = grouping.subgroups(schema, records.values)
     sums: Sums = {}
     for name, ranking in (models | references).items():
@@ -105,6 +114,8 @@ def tally(schema: Schema, records: Records, site: Array, scores: dict[str, Score
         for other, reference in references.items():
             both = model.covered & reference.covered
             y = labels[both]
-            sums[f"{name}/{other}/ranks"] = crosstab((2, BINS, reference.size), y, model.ranks[both], reference.ranks[both])
+            sums[f"{name}/{other}/ranks"] = crosstab(
+                (2, BINS, reference.size), y, model.ranks[both], reference.ranks[both]
+            )
             sums[f"{name}/{other}/flags"] = crosstab((2, 2, 2), y, model.flags[both], reference.flags[both])
     return sums

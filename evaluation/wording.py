@@ -49,7 +49,9 @@ def with_interval(entry: Metrics, measure: str) -> str:
 def signed(estimate: dict[str, float] | None) -> str:
     if estimate is None:
         return "–"
-    return "{:+.3f} ({:+.3f} to {:+.3f})".format(*(estimate[k] for k in ("value", "low", "high"))).replace("-", "−")
+    return "{:+.3f} ({:+.3f} to {:+.3f})".format(*(estimate[k] for k in ("value", "low", "high"))).replace(
+        "-", "−"
+    )
 
 
 def how_good(metrics: Metrics) -> str:
@@ -58,7 +60,11 @@ def how_good(metrics: Metrics) -> str:
     return (
         f"On {entry['n']:,} test rows that it never trained on, the {main_name(metrics)} flagged {c['tp']:,} of "
         f"{c['tp'] + c['fn']:,} positives and cleared {c['tn']:,} of {c['tn'] + c['fp']:,} negatives. "
-        + (f"Its AUC is {with_interval(entry, 'auc')}." if entry["auc"] is not None else "One class has no AUC.")
+        + (
+            f"Its AUC is {with_interval(entry, 'auc')}."
+            if entry["auc"] is not None
+            else "One class has no AUC."
+        )
     )
 
 
@@ -98,11 +104,15 @@ def whether_federating_helped(metrics: Metrics) -> str | None:
             "worse": "Joining the federation did harm",
             "cannot_tell": "These data cannot tell whether joining the federation helped",
         }[alone["verdict"]]
-        sentences.append(f"{opening}: against each site training alone, AUC differs by {signed(alone['auc'])}.")
+        sentences.append(
+            f"{opening}: against each site training alone, AUC differs by {signed(alone['auc'])}."
+        )
     if (pooled := versus.get("pooled")) and pooled["auc"]:
         sentences.append(f"Against training on pooled rows, AUC differs by {signed(pooled['auc'])}.")
     if sentences and metrics["data"]["partition"] in ("iid", "dirichlet"):
-        sentences.append("The sites are artificial, dealt at random from one data set; real sites differ in other ways.")
+        sentences.append(
+            "The sites are artificial, dealt at random from one data set; real sites differ in other ways."
+        )
     return " ".join(sentences) or None
 
 
@@ -116,9 +126,13 @@ def caveats(metrics: Metrics) -> list[str]:
     if data["label_cutoff"] and not evaluation["label_cutoff"]:
         notes.append(f"The training label is just the questionnaire's cut-off ({data['label_cutoff']}).")
     if undecided := evaluation["undecided_by_rule"]:
-        notes.append(f"Blank answers leave the rule undecided for {undecided:,} test rows; comparisons with it omit them.")
+        notes.append(
+            f"Blank answers leave the rule undecided for {undecided:,} test rows; comparisons with it omit them."
+        )
     if repeated := data.get("test_rows_repeating_a_training_row"):
-        notes.append(f"{repeated:,} test rows equal a training row at another site, which may flatter the models.")
+        notes.append(
+            f"{repeated:,} test rows equal a training row at another site, which may flatter the models."
+        )
     return notes
 
 

@@ -33,7 +33,9 @@ def _explain(error: Exception) -> UserError:
     if options := [line.strip() for line in rest if line.startswith("\t")]:
         return UserError(f"{cause.split(': ')[-1]}. The choices are {', '.join(options)}.")
     if "expecting" in cause or "NoViableAlt" in type(error.__cause__).__name__ + cause:
-        return UserError(f"""Settings are written key=value, or 'key="value"' if it has commas or brackets: {cause}""")
+        return UserError(
+            f"""Settings are written key=value, or 'key="value"' if it has commas or brackets: {cause}"""
+        )
     return UserError(cause)
 
 
@@ -56,7 +58,10 @@ class NoteSweepFolder(Callback):
 
 
 def run_command(
-    config_name: str, kind: type[S], run: Callable[[S], None], after_sweep: Callable[[Path], None] | None = None
+    config_name: str,
+    kind: type[S],
+    run: Callable[[S], None],
+    after_sweep: Callable[[Path], None] | None = None,
 ) -> None:
     def job(config: DictConfig) -> None:
         context = HydraConfig.get()

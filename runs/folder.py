@@ -101,7 +101,9 @@ def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
         yield folder
 
 
-def _refuse_another_run(path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]) -> None:
+def _refuse_another_run(
+    path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]
+) -> None:
     for key in sorted(earlier["settings"].keys() | now.keys()):
         if (was := earlier["settings"].get(key)) != now.get(key):
             raise UserError(f"{path} holds a run with {key}={was}, not {now.get(key)}. Choose another out=.")

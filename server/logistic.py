@@ -18,13 +18,17 @@ def fit_logistic(trainer: Trainer) -> Fitted:
     penalty = np.array([PENALTY] * len(preprocessor.columns) + [1e-9])
     weights = np.zeros((len(folds), len(penalty)))
     for _ in range(MAX_STEPS):
-        sums = trainer.federation.total(NewtonStep(split=split, preprocessor=preprocessor, folds=folds), weights=weights)
+        sums = trainer.federation.total(
+            NewtonStep(split=split, preprocessor=preprocessor, folds=folds), weights=weights
+        )
         gradient = sums["gradient"] + penalty * weights
         step = np.linalg.solve(sums["hessian"] + np.diag(penalty), gradient[..., None])[..., 0]
         weights -= step
         if np.abs(step).max() < TOLERANCE:
             break
-    validate = Validate(split=split, preprocessor=preprocessor, folds=folds[:-1], candidate=None, with_bins=True)
+    validate = Validate(
+        split=split, preprocessor=preprocessor, folds=folds[:-1], candidate=None, with_bins=True
+    )
     out_of_fold = trainer.federation.total(validate, weights=weights[:-1])["bins"]
     decision = fit_decision(out_of_fold, trainer.settings.threshold.sensitivity)
     return Fitted("logistic", {}, preprocessor, decision, {"coefficients": weights[-1]})

@@ -55,7 +55,9 @@ class Trainer:
 
     def preprocessor(self, inputs: Inputs) -> Preprocessor:
         if inputs not in self._preprocessors:
-            self._preprocessors[inputs] = fit_preprocessor(self.schema, self.statistics, inputs, self.settings.scaler)
+            self._preprocessors[inputs] = fit_preprocessor(
+                self.schema, self.statistics, inputs, self.settings.scaler
+            )
         return self._preprocessors[inputs]
 
     def job(self, candidate: Candidate, with_final: bool = False) -> Job:
@@ -64,7 +66,9 @@ class Trainer:
         network = Network(candidate, len(preprocessor.columns))
         folds = tuple(range(self.split.inner_folds + with_final))
         # All folds start alike, so that they say as much as they can about the final model.
-        weights = np.tile(network.initial_weights(stream(self.split.seed, "weights", candidate)), (len(folds), 1))
+        weights = np.tile(
+            network.initial_weights(stream(self.split.seed, "weights", candidate)), (len(folds), 1)
+        )
         by_class = class_weights(candidate, self.statistics["folds"].sum(axis=0))
         return Job(network, preprocessor, by_class, folds, weights, server_step(self.settings.federation))
 
@@ -100,7 +104,9 @@ class Trainer:
                 job.rows_trained += int(sums["rows"].sum()) * self.settings.federation.local_epochs
                 job.diverged = bool(sums["failures"].any())
                 with np.errstate(all="ignore"):
-                    job.weights += job.step(sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32))
+                    job.weights += job.step(
+                        sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32)
+                    )
             self.on_round(len(jobs))
             yield round_number
 

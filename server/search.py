@@ -51,7 +51,9 @@ def cross_validate(trainer: Trainer, candidates: list[Candidate], generation: in
         trial = Trial(job.network.candidate, generation, job.rows_trained)
         if not job.diverged and not sums["failures"].any():
             accuracy, loss = (float(sums[name][0] / sums["rows"][0]) for name in ("correct", "loss"))
-            trial = replace(trial, accuracy=accuracy, loss=loss, fitness=weights.alpha * accuracy - weights.beta * loss)
+            trial = replace(
+                trial, accuracy=accuracy, loss=loss, fitness=weights.alpha * accuracy - weights.beta * loss
+            )
         trials.append(trial)
     return trials
 

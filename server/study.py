@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-
 from typing import Any
 
 import numpy as np
@@ -83,7 +82,9 @@ class FederatedStudy:
         def finish() -> Fit:
             trainer.on_round = lambda _: progress.advance(FINAL_TRAINING_COST)
             network, losses = train_final(trainer, chosen)
-            return Fit(network, fit_logistic(trainer), describe_population(self.schema, statistics), trials, losses)
+            return Fit(
+                network, fit_logistic(trainer), describe_population(self.schema, statistics), trials, losses
+            )
 
         progress.label = f"{split.name}: first generation"
         trials = search(trainer, self.folder, on_generation)
@@ -120,7 +121,9 @@ class FederatedStudy:
         save_model(saved, self.folder.path / "model")
         rows = [_trial_row(split, trial) for split, fit in self.fits.items() for trial in fit.trials]
         write_csv(self.folder.path / "trials.csv", as_columns(rows))
-        metrics = assemble(self.settings, self.schema, self.protocol, self.grouping, self.census, sums, "cnn_lstm")
+        metrics = assemble(
+            self.settings, self.schema, self.protocol, self.grouping, self.census, sums, "cnn_lstm"
+        )
         return metrics | {"searches": {split.name: _describe_search(fit) for split, fit in self.fits.items()}}
 
 
@@ -138,6 +141,8 @@ def _describe_search(fit: Fit) -> dict[str, Any]:
         "chosen": asdict(best.candidate),
         "validation": {"accuracy": best.accuracy, "loss": best.loss, "fitness": best.fitness},
         "threshold": float(sigmoid(np.array(fit.cnn_lstm.decision.threshold))),
-        "best_by_generation": [winner([t for t in fit.trials if t.generation <= g]).fitness for g in generations],
+        "best_by_generation": [
+            winner([t for t in fit.trials if t.generation <= g]).fitness for g in generations
+        ],
         "loss_by_round": fit.loss_by_round,
     }

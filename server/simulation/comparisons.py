@@ -16,18 +16,22 @@ from runs.seeds import stream
 from server.rounds import Job
 
 
-def federated(sites: list[Site], split: Split, model: Fitted) -> Array:
-    return calibrated_log_odds(model, concatenate([site.test(split) for site in sites]).values)
+def federated(sites: list[Site], model: Fitted, values: Array) -> Array:
+    return calibrated_log_odds(model, values)
 
 
-def _separately(parties: dict[str, tuple[Records, Records]], split: Split, job: Job, settings: Simulate) -> Array:
+def _separately(
+    parties: dict[str, tuple[Records, Records]], split: Split, job: Job, settings: Simulate
+) -> Array:
     """Each party trains the winner on its own rows, as long as the federation did, and scores its own."""
     from client.training import Learner, Lesson, train_round  # loads torch
 
     training = concatenate([own for own, _ in parties.values()])
     inputs = job.preprocessor.transform(training.values).astype(np.float32)
     rows = np.split(np.arange(len(training)), np.cumsum([len(own) for own, _ in parties.values()])[:-1])
-    learners = [Learner(own, stream(split, "separately", name)) for name, own in zip(parties, rows, strict=True)]
+    learners = [
+        Learner(own, stream(split, "separately", name)) for name, own in zip(parties, rows, strict=True)
+    ]
     lesson = Lesson(job.network, settings.federation.local_epochs, job.class_weights, device=settings.device)
     weights = np.repeat(job.weights[:1], len(parties), axis=0)
     for _ in range(settings.federation.rounds):
@@ -44,8 +48,12 @@ def _separately(parties: dict[str, tuple[Records, Records]], split: Split, job: 
 
 def pooled(sites: list[Site], split: Split, job: Job, settings: Simulate) -> Array:
     training = concatenate([site.training(split)[0] for site in sites])
-    return _separately({"all": (training, concatenate([site.test(split) for site in sites]))}, split, job, settings)
+    return _separately(
+        {"all": (training, concatenate([site.test(split) for site in sites]))}, split, job, settings
+    )
 
 
 def site_alone(sites: list[Site], split: Split, job: Job, settings: Simulate) -> Array:
-    return _separately({site.name: (site.training(split)[0], site.test(split)) for site in sites}, split, job, settings)
+    return _separately(
+        {site.name: (site.training(split)[0], site.test(split)) for site in sites}, split, job, settings
+    )

@@ -65,7 +65,11 @@ class SimulatedGrid(Grid):
         alike: dict[int, list[Message]] = {}
         for message in sent:
             alike.setdefault(id(message.content), []).append(message)
-        replies = {id(m): reply for group in alike.values() for m, reply in zip(group, self._answer(group), strict=True)}
+        replies = {
+            id(m): reply
+            for group in alike.values()
+            for m, reply in zip(group, self._answer(group), strict=True)
+        }
         waiting = {next(self._message_ids): replies[id(message)] for message in sent}
         self._waiting |= waiting
         return list(waiting)
@@ -80,7 +84,12 @@ class SimulatedGrid(Grid):
         return range(FIRST_NODE, FIRST_NODE + len(self.names))
 
     def create_message(
-        self, content: RecordDict, message_type: str, dst_node_id: int, group_id: str, ttl: float | None = None
+        self,
+        content: RecordDict,
+        message_type: str,
+        dst_node_id: int,
+        group_id: str,
+        ttl: float | None = None,
     ) -> Message:
         return Message(content, dst_node_id, message_type, ttl=ttl, group_id=group_id)
 

@@ -56,7 +56,9 @@ def _start(address: str | None, cores: int) -> None:
         return
     with home_outside_any_cloud():
         # "local" starts a new Ray even if RAY_ADDRESS or an earlier `ray start` points at another.
-        ray.init(address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet)
+        ray.init(
+            address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet
+        )
 
 
 class RayWorkers:
@@ -72,7 +74,9 @@ class RayWorkers:
         if not own:
             self.count = min(engine.workers or MOST_WORKERS_BY_DEFAULT, int(resources.get("CPU", 0)))
         if self.count == 0 or (device != "cpu" and not resources.get("GPU")):
-            raise UserError(f"device={device}, but Ray has no {'CPU' if device == 'cpu' else 'GPU'} to run on.")
+            raise UserError(
+                f"device={device}, but Ray has no {'CPU' if device == 'cpu' else 'GPU'} to run on."
+            )
         worker: Any = ray.remote(_Worker)
         options = worker.options(
             num_cpus=1,

@@ -7,15 +7,18 @@ import numpy as np
 
 from conf.settings import Simulate
 from data.splitting import Split
-from evaluation.cohort import Cohort, announce, build_cohort
+from elm.scoring import elm_log_odds
+from evaluation.cohort import Cohort
 from evaluation.counts import to_bins
 from evaluation.intervals import Paired, auc_difference
 from evaluation.metrics import as_json
-from evaluation.outputs import add_simulation, finish_run, show_run
+from evaluation.model import Fitted
+from evaluation.outputs import add_rows, run_once
 from evaluation.results import verdict
 from evaluation.tally import Scores
+from evaluation.wording import Metrics
 from runs.arrays import Array
-from runs.folder import RunFolder, open_run
+from runs.folder import RunFolder
 from server.federation import Federation
 from server.rounds import Job
 from server.simulation import comparisons
@@ -27,47 +30,61 @@ from server.simulation.workers import InProcess, Workers
 def _paired(first: Scores, second: Scores, labels: Array) -> dict[str, Any]:
     both = ~np.isnan(second.log_odds)
     paired = Paired.from_rows(to_bins(first.log_odds[both]), to_bins(second.log_odds[both]), labels[both])
-    comparison = {"n": int(both.sum()), "positives": int(labels[both].sum()), "auc": as_json(auc_difference(paired))}
+    comparison = {
+        "n": int(both.sum()),
+        "positives": int(labels[both].sum()),
+        "auc": as_json(auc_difference(paired)),
+    }
     return comparison | {"verdict": verdict(comparison)}
 
 
-def _run(settings: Simulate, cohort: Cohort, folder: RunFolder) -> None:
-    workers: Workers = InProcess() if settings.engine.name == "local" else ray_workers(settings.engine, settings.device)
-    from server.study import FederatedStudy  # slow to import, so it loads while the workers do
+def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
+    workers: Workers = (
+        InProcess() if settings.engine.name == "local" else ray_workers(settings.engine, settings.device)
+    )
+    # These are slow to import, so they load while the workers do.
+    from elm.track import describe_selection, fit_elm
+    from server.study import FederatedStudy
 
-    study = FederatedStudy(Federation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema, folder)
+    study = FederatedStudy(
+        Federation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema, folder
+    )
     tested = cohort.protocol.tested
     others = {"pooled": comparisons.pooled} if settings.compare.pooled else {}
     if settings.compare.site_alone and not tested[0].test_sites:
         others["site_alone"] = comparisons.site_alone
     pending: dict[str, list[Callable[[], Array]]] = {name: [] for name in others}
+    elms = []
 
-    def start_comparisons(split: Split, job: Job) -> None:
-        # Training the winner occupies the first worker only, so these go to the last ones.
-        for index, (name, train) in enumerate(others.items() if split in tested else [], start=1):
-            pending[name].append(workers.submit(-index % workers.count, train, split, job, settings))
+    def compare(split: Split, winner: Job) -> None:
+        if split not in tested:
+            return
+        for index, (name, train) in enumerate(others.items(), start=1):
+            pending[name].append(workers.submit(-index % workers.count, train, split, winner, settings))
+        if settings.compare.gso_elm:
+            elms.append(fit_elm(cohort, split, settings, folder))
 
-    study.fit(start_comparisons)
+    def on_a_worker(model: Fitted, values: Array) -> Array:
+        return workers.submit(0, comparisons.federated, model, values)()
+
+    study.fit(on_winner=compare)
     sums = study.test()
-    scores = {
-        name: cohort.scores(
-            [workers.submit(0, comparisons.federated, *pair)() for pair in zip(tested, models, strict=True)],
-            [model.decision.threshold for model in models],
-        )
-        for name, models in study.tested_models.items()
+    scores = {name: cohort.score(on_a_worker, models) for name, models in study.tested_models.items()}
+    compared = {"gso_elm": cohort.score(elm_log_odds, [fit.model for fit in elms])} if elms else {}
+    compared |= {
+        name: cohort.scores([wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()
     }
-    compared = {name: cohort.scores([wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()}
-    metrics = study.results(sums | {k: v for k, v in cohort.tally(compared, study.grouping).items() if k not in sums})
+
+    metrics = study.results(sums | cohort.tally(compared, study.grouping))
     labels = cohort.dataset.records.labels[cohort.test_rows]
-    metrics["federation_versus"] = {name: _paired(scores["cnn_lstm"], compared[name], labels) for name in others}
-    add_simulation(folder, metrics, cohort, scores | compared)
-    finish_run(folder, metrics)
+    metrics["federation_versus"] = {
+        name: _paired(scores["cnn_lstm"], compared[name], labels) for name in others
+    }
+    if elms:
+        metrics["selection"] = describe_selection(tested, elms)
+    add_rows(folder, metrics, cohort, scores | compared)
+    return metrics
 
 
-def simulate(settings: Simulate) -> None:
-    cohort = build_cohort(settings)
-    with open_run(settings, cohort.checksums) as folder:
-        if not folder.finished:
-            announce(cohort, settings)
-            _run(settings, cohort, folder)
-        show_run(folder)
+def run_study(settings: Simulate) -> Metrics:
+    return run_once(settings, _study)

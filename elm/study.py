@@ -1,0 +1,56 @@
+"""The GSO-ELM study from the data file to the finished run folder."""
+
+from functools import partial
+
+from conf.settings import ElmRun
+from elm.scoring import elm_log_odds
+from elm.track import describe_selection, fit_elm
+from evaluation.census import require_test_rows, take_census
+from evaluation.cohort import Cohort
+from evaluation.importance import importance_sums
+from evaluation.outputs import add_rows, run_once
+from evaluation.results import assemble
+from evaluation.saved import SavedModel, save_model
+from evaluation.tally import Grouping
+from evaluation.wording import Metrics
+from runs.arrays import add_up
+from runs.files import as_columns, write_csv
+from runs.folder import RunFolder
+from runs.progress import Progress
+from runs.seeds import stream
+
+
+def _study(settings: ElmRun, cohort: Cohort, folder: RunFolder) -> Metrics:
+    schema, protocol, sites = cohort.dataset.schema, cohort.protocol, list(cohort.rows_by_site)
+    census = take_census(cohort.sites, protocol, sites)
+    require_test_rows(census)
+    progress = Progress(len(protocol.trained))
+    progress.advance(0)
+    fits = {}
+    for split in protocol.trained:
+        fits[split] = fit_elm(cohort, split, settings, folder)
+        progress.label = f"{split.name}: best J {fits[split].search['fitness']:.4f}"
+        progress.advance(1)
+
+    final, models = fits[protocol.final], [fits[split].model for split in protocol.tested]
+    grouping = Grouping(sites, final.population.age_thirds)
+    scores = {"gso_elm": cohort.score(elm_log_odds, models)}
+    importance = add_up(
+        importance_sums(partial(elm_log_odds, model), model.preprocessor, cohort.test(split), stream(split))
+        for split, model in zip(protocol.tested, models, strict=True)
+    )
+    metrics = assemble(
+        settings, schema, protocol, grouping, census, cohort.tally(scores, grouping) | importance, "gso_elm"
+    )
+    save_model(
+        SavedModel(final.model, schema, final.population, settings.data.name == "demo"), folder.path / "model"
+    )
+    write_csv(
+        folder.path / "trials.csv", as_columns([trial for fit in fits.values() for trial in fit.trials])
+    )
+    add_rows(folder, metrics, cohort, scores)
+    return metrics | {"selection": describe_selection(list(fits), list(fits.values()))}
+
+
+def run_study(settings: ElmRun) -> Metrics:
+    return run_once(settings, _study)
