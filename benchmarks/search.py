@@ -79,9 +79,7 @@ def trainings_of(overrides, trials):
         for fold in range(split.inner_folds):
             sites = [(x[f != fold], y[f != fold]) for x, y, f in own]
             validation = inputs[folds == fold], labels[folds == fold]
-            trainings.append(
-                Training(candidate, sites, validation, federation.rounds, federation.local_epochs)
-            )
+            trainings.append(Training(candidate, sites, validation, federation.rounds, federation.local_epochs))
     replayed = sum(len(y) * t.rounds * t.epochs for t in trainings for _, y in t.sites)
     assert replayed == trials.rows_trained.sum(), "the replay is not the same work"
     return trainings
@@ -118,9 +116,7 @@ def main():
             ours, memory = time_command(["server.simulate", *overrides, f"out={out}"])
             trials = pd.read_csv(Path(out) / "trials.csv")
         trainings = trainings_of(overrides, trials)
-        print(
-            f"{case}: fedscreen {ours:.1f} s, {memory / 1e9:.2f} GB, median loss {trials.loss.median():.4f}"
-        )
+        print(f"{case}: fedscreen {ours:.1f} s, {memory / 1e9:.2f} GB, median loss {trials.loss.median():.4f}")
         plain, loss = time_plain(trainings)
         print(
             f"  plain loop, all {len(trainings)} trainings: {plain:.0f} s, {plain / ours:.1f}×, median loss {loss:.4f}"

@@ -42,9 +42,7 @@ def _training_rows(site: Site, task: FoldModels) -> tuple[Array, Array, Array]:
         _encoded[site] = _Encoded(task.split, *site.training(task.split))
     kept = _encoded[site]
     if (inputs := kept.inputs.get(task.preprocessor)) is None:
-        inputs = kept.inputs[task.preprocessor] = task.preprocessor.transform(kept.records.values).astype(
-            np.float32
-        )
+        inputs = kept.inputs[task.preprocessor] = task.preprocessor.transform(kept.records.values).astype(np.float32)
     return inputs, kept.records.labels, kept.folds
 
 
@@ -79,6 +77,9 @@ def _train(sites: list[Site], task: Train, weights: Array) -> Sums:
 def _validate(sites: list[Site], task: Validate, weights: Array) -> Sums:
     inputs, labels, own_folds = _together(sites, task)
     folds = np.concatenate(own_folds)
+    if task.on_own_rows:
+        own = folds != task.folds[0]
+        inputs, labels, folds = inputs[own], labels[own], np.full(own.sum(), task.folds[0])
     odds = np.zeros(len(labels))
     for fold, fold_weights in zip(task.folds, weights, strict=True):
         odds[folds == fold] = flat_log_odds(task.candidate, fold_weights, inputs[folds == fold])
@@ -116,9 +117,7 @@ def _score(sites: list[Site], task: Score) -> Sums:
     positions = [task.grouping.sites.index(site.name) for site in sites]
     site_of_row = np.concatenate([np.repeat(positions, list(map(len, parts))) for parts in by_split])
     importance = add_up(
-        importance_sums(
-            partial(calibrated_log_odds, model), model.preprocessor, rows, stream(split, site.name)
-        )
+        importance_sums(partial(calibrated_log_odds, model), model.preprocessor, rows, stream(split, site.name))
         for split, model, parts in zip(task.splits, next(iter(task.models.values())), by_split, strict=True)
         for site, rows in zip(sites, parts, strict=True)
     )

@@ -22,9 +22,7 @@ class Layer(Protocol):
 class Convolution:
     """Along the steps, zero-padded to keep their number. With a kernel of 1 it is a dense layer."""
 
-    def __init__(
-        self, weight: Tensor, gradient: Tensor, kernel: int, relu: bool, first: bool = False
-    ) -> None:
+    def __init__(self, weight: Tensor, gradient: Tensor, kernel: int, relu: bool, first: bool = False) -> None:
         self.weight, self.gradient = weight, gradient
         self.kernel, self.relu, self.first = kernel, relu, first
 
@@ -98,7 +96,7 @@ class Flatten:
         return x.transpose(0, 1).flatten(1, 2)[None]
 
     def backward(self, gradient: Tensor) -> Tensor:
-        return gradient[0].unflatten(1, (self.steps, -1)).transpose(0, 1)
+        return torch.unflatten(gradient[0], 1, (self.steps, -1)).transpose(0, 1)
 
 
 class Dropout:

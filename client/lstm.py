@@ -23,10 +23,13 @@ class _Workspace:
     much as a small product.
     """
 
+    outputs: Tensor
+    by_inputs: Tensor
+
     def __init__(self, memory: Tensor, shapes: list[tuple[int, ...]], hidden: int) -> None:
         sizes = [prod(shape) for shape in shapes]
         buffers = [
-            part.view(shape) for part, shape in zip(memory[: sum(sizes)].split(sizes), shapes, strict=True)
+            part.view(shape) for part, shape in zip(torch.split(memory[: sum(sizes)], sizes), shapes, strict=True)
         ]
         joined, gates, cells, self.squashed, by_joined, self.by_cell, self.scratch = buffers
         steps, models, _, rows = gates.shape

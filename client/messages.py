@@ -1,6 +1,7 @@
 """Tasks and their answers as the content of Flower messages. One message carries any number of tasks."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 from pydantic import TypeAdapter
@@ -20,8 +21,7 @@ def _record(arrays: Sums) -> ArrayRecord:
 
 def read_arrays(content: RecordDict) -> dict[str, Sums]:
     return {
-        task: {name: array.numpy() for name, array in record.items()}
-        for task, record in content.array_records.items()
+        task: {name: array.numpy() for name, array in record.items()} for task, record in content.array_records.items()
     }
 
 
@@ -31,11 +31,8 @@ def request(tasks: Requests) -> RecordDict:
 
 
 def read_request(content: RecordDict) -> Requests:
-    described = content.config_records[_TASKS]
-    return {
-        name: (_codec.validate_json(bytes(described[name])), arrays)
-        for name, arrays in read_arrays(content).items()
-    }  # type: ignore[arg-type]
+    described = cast(dict[str, bytes], content.config_records[_TASKS])
+    return {name: (_codec.validate_json(described[name]), arrays) for name, arrays in read_arrays(content).items()}
 
 
 def one_by_one(content: RecordDict) -> dict[str, RecordDict]:
@@ -48,9 +45,7 @@ def one_by_one(content: RecordDict) -> dict[str, RecordDict]:
 
 def reply(sites: list[str], answers: dict[str, Sums]) -> RecordDict:
     """The answers summed over `sites`: one site on a SuperNode, several in a simulation."""
-    return RecordDict(
-        {_SITES: ConfigRecord({"names": sites}), **{name: _record(a) for name, a in answers.items()}}
-    )
+    return RecordDict({_SITES: ConfigRecord({"names": sites}), **{name: _record(a) for name, a in answers.items()}})
 
 
 def replying_sites(content: RecordDict) -> list[str]:

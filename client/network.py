@@ -78,7 +78,5 @@ class Network:
         for name, layer in self.layers(weights).items():
             layer /= np.sqrt(hidden if name == "lstm" else layer.shape[1] - 1)
             if name == "lstm":
-                layer[hidden : 2 * hidden, -1] += (
-                    1  # start by remembering: early answers count as much as late
-                )
+                layer[hidden : 2 * hidden, -1] += 1  # start by remembering: early answers count as much as late
         return weights

@@ -22,8 +22,7 @@ class Stack:
         own = dict(zip(network.shapes, zip(weights, self.gradients, strict=True), strict=True))
         self.dropout = Dropout()
         self.layers: list[Layer] = [
-            Convolution(*own[f"conv{index}"], c.kernel, relu=True, first=index == 0)
-            for index in range(c.conv_layers)
+            Convolution(*own[f"conv{index}"], c.kernel, relu=True, first=index == 0) for index in range(c.conv_layers)
         ]
         if network.pool > 1:
             self.layers.append(MaxPool(network.pool))

@@ -56,6 +56,7 @@ class Validate(FoldModels):
     candidate: Candidate | None  # None for the logistic regression
     offset: float = 0.0
     with_bins: bool = False
+    on_own_rows: bool = False  # scores the rows that one fold learned from, in place of those it left out
     kind: Literal["validate"] = "validate"
 
 

@@ -65,23 +65,19 @@ class _Adam:
         self.steps += 1
         # The kernel behind Adam(fused=True). Building that class would import torch's compiler.
         torch._fused_adam_(
-            weights, gradients, *self.moments, [], [self.steps] * len(weights),
+            weights, gradients, self.moments[0], self.moments[1], [], [self.steps] * len(weights),
             lr=self.learning_rate, beta1=0.9, beta2=0.999, eps=1e-8,
             weight_decay=0.0, amsgrad=False, maximize=False,
         )  # fmt: skip
 
 
-def _train_stack(
-    lesson: Lesson, start: Array, learners: list[Learner], inputs: Tensor, labels: Array
-) -> Array:
+def _train_stack(lesson: Lesson, start: Array, learners: list[Learner], inputs: Tensor, labels: Array) -> Array:
     """Learners come with the most rows first, so those that still have steps to take are the leading ones."""
     network, candidate = lesson.network, lesson.network.candidate
     own_batches = [lesson.batches(learner) for learner in learners]
     steps, width = own_batches[0].shape
     batches = np.full((steps, len(learners), width), -1)
-    kept = np.zeros(
-        (steps, len(learners), candidate.hidden, width) if candidate.dropout else 0, dtype=np.uint8
-    )
+    kept = np.zeros((steps, len(learners), candidate.hidden, width) if candidate.dropout else 0, dtype=np.uint8)
     for model, (learner, own) in enumerate(zip(learners, own_batches, strict=True)):
         batches[: len(own), model, : own.shape[1]] = own
         if candidate.dropout:
@@ -127,7 +123,5 @@ def train_round(lesson: Lesson, start: Array, learners: list[Learner], inputs: A
     with small_models():
         shared = torch.as_tensor(inputs, device=device_named(lesson.device))
         for members in np.array_split(order, min(stacks, len(order))):
-            trained[members] = _train_stack(
-                lesson, start[members], [learners[m] for m in members], shared, labels
-            )
+            trained[members] = _train_stack(lesson, start[members], [learners[m] for m in members], shared, labels)
     return trained

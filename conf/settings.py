@@ -202,6 +202,7 @@ class Simulate(ElmRun):
     engine: Engine
     device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]
     scaler: ScalerName
+    refine_output: bool
     search: Search
     fitness: Fitness
     model: Model
@@ -209,6 +210,30 @@ class Simulate(ElmRun):
     def __post_init__(self) -> None:
         if self.search.name == "none" and self.model.searched:
             raise ValueError(f"search=none needs one value for model.{self.model.searched[0]}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(Reading):
+    model: str
+    input: str
+    output: str
+    prevalence: Share | None
+
+
+@dataclass(frozen=True)
+class Check(Checked):
+    data: Data
+    out: str | None
+
+
+@dataclass(frozen=True)
+class Reproduce(Checked):
+    table: Choices[Literal["alroh", "polish", "ablations", "gso_elm"]]
+    profile: Literal["full", "quick"]
+    seed: Seed
+    out: str
+    root: str
+    engine: Literal["ray", "local"]
 
 
 @dataclass(frozen=True)

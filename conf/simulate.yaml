@@ -10,6 +10,7 @@ defaults:
 
 device: cpu
 scaler: standard  # minmax, standard, robust, unit_norm
+refine_output: false  # after training, Dragonfly also searches the output weights
 
 # What a simulation trains beside the federated models, on the same test rows.
 compare:

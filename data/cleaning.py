@@ -46,9 +46,7 @@ class _Reader:
             return np.nan if recoded is None else self._meaning(recoded)
         label = self.value_labels.get(cell)
         # A category is what its SPSS label says, whatever its code. A number is its code.
-        if label is not None and (
-            self.spec.categories or (number(label) is None and key(label) in self.spec.meanings)
-        ):
+        if label is not None and (self.spec.categories or (number(label) is None and key(label) in self.spec.meanings)):
             return self._meaning(label)
         return self._meaning(cell)
 
@@ -100,17 +98,13 @@ def _remedy(name: str, reader: _Reader, strange: list[str], prefix: str) -> str:
     )
 
 
-def _read_column(
-    name: str, spec: Field, matched: Matched, schema: Schema, reading: Reading, prefix: str
-) -> Array:
+def _read_column(name: str, spec: Field, matched: Matched, schema: Schema, reading: Reading, prefix: str) -> Array:
     column: Column = matched.columns[name]
     factor = 1.0
     if spec.unit:
-        factor = (
-            MONTHS_IN[reading.age_unit or _stated_unit(column.header) or spec.unit] / MONTHS_IN[spec.unit]
-        )
+        factor = MONTHS_IN[reading.age_unit or _stated_unit(column.header) or spec.unit] / MONTHS_IN[spec.unit]
     recoding = {key(cell): meaning for cell, meaning in (reading.values or {}).get(name, {}).items()}
-    reader = _Reader(spec, recoding, column.value_labels, name in schema.scored_items, factor)
+    reader = _Reader(spec.under(column.header), recoding, column.value_labels, name in schema.scored_items, factor)
     where = f"In {matched.name}, column {column.header!r}"
 
     codes, distinct = pd.factorize(column.cells)
@@ -134,9 +128,9 @@ def _read_column(
     return values
 
 
-def clean(matched: Matched, schema: Schema, reading: Reading, prefix: str, labelled: bool = True) -> Cleaned:
-    specs = schema.fields | ({"label": schema.label.as_field()} if labelled else {})
-    if unknown := (reading.values or {}).keys() - {*specs, "label"}:
+def clean(matched: Matched, schema: Schema, reading: Reading, prefix: str) -> Cleaned:
+    specs = schema.fields | {"label": schema.label.as_field()}
+    if unknown := (reading.values or {}).keys() - specs.keys():
         raise UserError(f"{prefix}values names {min(unknown)!r}, which is not one of {', '.join(specs)}.")
     values = np.full((len(matched.row_numbers), len(schema.fields) + 1), np.nan)
     for index, (name, spec) in enumerate(specs.items()):

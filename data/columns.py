@@ -33,7 +33,7 @@ def sample(numbers: Array) -> str:
 
 def _header_row(table: Table, wanted: set[str]) -> tuple[int, int]:
     """How many wanted headers the best row has, and that row."""
-    counts = [len(wanted & set(map(key, row))) for row in table.cells[:HEAD_LINES]]
+    counts = [len(wanted & set(map(key, row))) for row in table.cells[: 1 if table.structured else HEAD_LINES]]
     return (max(counts), int(np.argmax(counts))) if counts else (0, 0)
 
 
@@ -46,14 +46,14 @@ def _choose_table(tables: list[Table], wanted: set[str], prefix: str) -> tuple[T
             "(or an ARFF file's @attribute lines), or check the schema."
         )
     if len(found) > 1 and 2 * found[1][0] > count:
-        raise UserError(
-            f"Both {table.name} and {found[1][2].name} hold records. Choose one with {prefix}sheet=."
-        )
+        raise UserError(f"Both {table.name} and {found[1][2].name} hold records. Choose one with {prefix}sheet=.")
     return table, row
 
 
 def body_rows(table: Table, header_row: int) -> Array:
     """The rows below the header, without empty ones and repeats of the header."""
+    if table.structured:
+        return np.arange(1, len(table.cells))
     header, below = table.cells[header_row], table.cells[header_row + 1 :]
     named = np.flatnonzero([bool(cell.strip()) for cell in header])
     # Most rows differ from the header and from blank in their first cell, so few need a closer look.
@@ -74,10 +74,10 @@ def body_rows(table: Table, header_row: int) -> Array:
 
 
 def match(
-    tables: list[Table], schema: Schema, chosen: dict[str, str], required: list[str], prefix: str
+    tables: list[Table], schema: Schema, chosen: dict[str, str], required: list[str], prefix: str, labelled: bool = True
 ) -> Matched:
     """`chosen` gives the user's own header for a role; `prefix` starts the settings that messages name."""
-    headers = schema.headers
+    headers = {role: spellings for role, spellings in schema.headers.items() if labelled or role != "label"}
     if unknown := chosen.keys() - headers.keys():
         raise UserError(f"{prefix}columns names {min(unknown)!r}, which is not one of {', '.join(headers)}.")
     taken = {key(header) for role, header in chosen.items() if role != "site"}
@@ -91,9 +91,7 @@ def match(
     found = {role: [i for i, k in enumerate(keys) if k in spellings] for role, spellings in accepted.items()}
 
     if absent := [role for role in dict.fromkeys([*required, *chosen]) if not found[role]]:
-        setting = (
-            "federation.column=HEADER" if absent == ["site"] else f"'{prefix}columns={{{absent[0]}: HEADER}}'"
-        )
+        setting = "federation.column=HEADER" if absent == ["site"] else f"'{prefix}columns={{{absent[0]}: HEADER}}'"
         raise UserError(
             f"{table.name} has no column for {', '.join(absent)}. Its headers are "
             f"{', '.join(filter(None, header[:40]))[:600]}. Check the schema, or name the column with {setting}."
@@ -116,9 +114,6 @@ def match(
     rows = body_rows(table, header_row)
     if not len(rows):
         raise UserError(f"{table.name} has a header but no records.")
-    columns = {
-        role: Column(header[i], table.cells[rows, i], table.value_labels.get(i, {}))
-        for role, i in used.items()
-    }
+    columns = {role: Column(header[i], table.cells[rows, i], table.value_labels.get(i, {})) for role, i in used.items()}
     ignored = [cell for i, cell in enumerate(header) if cell and i not in used.values()]
     return Matched(table.name, rows + table.first_row, columns, ignored)

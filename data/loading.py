@@ -38,9 +38,7 @@ class Dataset:
     files: list[FileAccount]
 
 
-def _load_file(
-    path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str
-) -> Dataset:
+def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str) -> Dataset:
     required = [*schema.essential, "label", *(["site"] if by_site else [])]
     matched = match(read_tables(path, reading.sheet), schema, reading.columns or {}, required, prefix)
     cleaned = clean(matched, schema, reading, prefix)
@@ -68,9 +66,7 @@ def _load_file(
     records = Records(cleaned.values[labelled], cleaned.labels[labelled].astype(np.int8))
     ids = columns["id"].cells if "id" in columns else numbers
     sites = columns["site"].cells[labelled] if "site" in columns else None
-    return Dataset(
-        schema, records, ids[labelled], np.full(len(records), source, dtype=object), sites, [account]
-    )
+    return Dataset(schema, records, ids[labelled], np.full(len(records), source, dtype=object), sites, [account])
 
 
 def conform(dataset: Dataset, target: Schema) -> Dataset:
@@ -129,9 +125,7 @@ def load(data: Data, by_site: bool = False, site_header: str | None = None, pref
         return _demo(data, schema)
     if data.name != "file":
         paths = {part: presets.locate(part, data.root) for part in presets.parts_of(data.name)}
-        parts = [
-            _load_file(path, p, presets.file_schema(p), data, by_site, prefix) for p, path in paths.items()
-        ]
+        parts = [_load_file(path, p, presets.file_schema(p), data, by_site, prefix) for p, path in paths.items()]
         return join([conform(part, schema) for part in parts])
     if data.path is None:
         raise UserError(f"Name the file with {prefix}path=.")
@@ -139,6 +133,4 @@ def load(data: Data, by_site: bool = False, site_header: str | None = None, pref
     if len({file.resolve() for file in files}) < len(files):
         raise UserError(f"{prefix}path names the same file twice.")
     stems_differ = len({file.stem for file in files}) == len(files)
-    return join(
-        [_load_file(f, f.stem if stems_differ else str(f), schema, data, by_site, prefix) for f in files]
-    )
+    return join([_load_file(f, f.stem if stems_differ else str(f), schema, data, by_site, prefix) for f in files])

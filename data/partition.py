@@ -24,9 +24,7 @@ def _named(cells: Array) -> dict[str, Array]:
         raise UserError(f"The site column has more than the limit of {MAX_SITES:,} different values.")
     first_spelling: dict[str, str] = {}
     names = [
-        "(no site)"
-        if is_missing(cell)
-        else first_spelling.setdefault(" ".join(tidy(cell).split()), cell.strip())
+        "(no site)" if is_missing(cell) else first_spelling.setdefault(" ".join(tidy(cell).split()), cell.strip())
         for cell in distinct
     ]
     merged, sites = pd.factorize(np.array(names, dtype=object))
@@ -53,6 +51,4 @@ def partition(dataset: Dataset, federation: Federation, seed: int) -> dict[str, 
     """Each site's rows, by name. An artificial site gets all repeats of a row, so none can cross a split."""
     if federation.partition in ("iid", "dirichlet"):
         return _artificial(dataset, federation, seed)
-    return _named(
-        dataset.sources if federation.partition == "source" or dataset.sites is None else dataset.sites
-    )
+    return _named(dataset.sources if federation.partition == "source" or dataset.sites is None else dataset.sites)

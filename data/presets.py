@@ -78,7 +78,7 @@ def file_schema(part: str) -> Schema:
 def schema_of(data: Data) -> Schema:
     if data.name == "demo":
         schema = load_schema("qchat10")
-        return replace(schema, label=replace(schema.label, meaning="a synthetic diagnosis"))
+        return replace(schema, synthetic=True, label=replace(schema.label, meaning="a synthetic diagnosis"))
     if data.name == "file":
         if data.schema is None:
             raise UserError("A file needs a schema, such as data.schema=qchat10. data.check drafts one.")

@@ -26,6 +26,4 @@ class Records:
 
 
 def concatenate(parts: Sequence[Records]) -> Records:
-    return Records(
-        np.concatenate([part.values for part in parts]), np.concatenate([part.labels for part in parts])
-    )
+    return Records(np.concatenate([part.values for part in parts]), np.concatenate([part.labels for part in parts]))

@@ -37,9 +37,8 @@ class Scaler:
         return cls.from_summary(name, matrix.mean(axis=0), matrix.std(axis=0), quartiles)
 
     def of(self, columns: Array) -> "Scaler":
-        return Scaler(
-            *(tuple(part[c] for c in columns) for part in (self.centre, self.spread)), self.unit_norm
-        )
+        centre, spread = (tuple(part[column] for column in columns) for part in (self.centre, self.spread))
+        return Scaler(centre, spread, self.unit_norm)
 
     def transform(self, matrix: Array) -> Array:
         scaled: Array = (matrix - np.array(self.centre)) / np.array(self.spread)

@@ -1,6 +1,6 @@
 """A schema names a table's inputs and label, their possible values, and the scoring rule."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,10 +17,11 @@ MAX_CATEGORIES = 100
 MAX_SCORE_SPAN = 500
 BUILT_IN = Path(__file__).parent / "schemas"
 INSTRUMENTS = ("qchat10", "aq10_child", "aq10_adolescent", "aq10_adult")
+REPLACED_WHOLE = ("answers", "answers_under", "categories")
 MONTHS_IN = {"months": 1.0, "years": 12.0}
 
 
-def _by_spelling(spellings: dict[float, list[str]]) -> dict[str, float]:
+def _by_spelling(spellings: dict[int, list[str]]) -> dict[str, float]:
     meanings: dict[str, float] = {}
     for value, texts in spellings.items():
         for text in texts:
@@ -37,9 +38,9 @@ class Field(Checked):
     range: tuple[float, float] | None = None
     unit: AgeUnit | None = None
     answers: dict[int, list[str]] = field(default_factory=dict)
-    categories: Annotated[dict[str, list[str]], pydantic.Field(max_length=MAX_CATEGORIES)] = field(
-        default_factory=dict
-    )
+    # Further headers, each with answers of its own.
+    answers_under: dict[str, dict[int, list[str]]] = field(default_factory=dict)
+    categories: Annotated[dict[str, list[str]], pydantic.Field(max_length=MAX_CATEGORIES)] = field(default_factory=dict)
     otherwise: str | None = None
 
     def __post_init__(self) -> None:
@@ -52,17 +53,25 @@ class Field(Checked):
             raise ValueError("otherwise must be one of the categories")
         if not all(low <= value <= high for value in self.meanings.values()):
             raise ValueError("answers must score within the range")
+        for header in self.answers_under:
+            self.under(header)
 
     @property
     def bounds(self) -> tuple[float, float]:
         return self.range or (0.0, len(self.categories) - 1.0)
+
+    def under(self, header: str) -> "Field":
+        for known, answers in self.answers_under.items():
+            if key(known) == key(header):
+                return replace(self, answers=answers, answers_under={})
+        return self
 
     @cached_property
     def meanings(self) -> dict[str, float]:
         """The value of each listed spelling."""
         if not self.categories:
             implied = _by_spelling({0: [*NO], 1: [*YES]}) if self.range == (0, 1) else {}
-            return implied | _by_spelling({value: texts for value, texts in self.answers.items()})
+            return implied | _by_spelling(self.answers)
         synonyms = {"yes": YES, "no": NO}
         named = list(enumerate(self.categories.items()))
         implied = _by_spelling({code: [*synonyms.get(key(name), ())] for code, (name, _) in named})
@@ -98,6 +107,7 @@ class ScoreRule(Checked):
 class Schema(Checked):
     label: Label
     instrument: str | None = None
+    synthetic: bool = False
     id: list[str] = field(default_factory=list)
     site: list[str] = field(default_factory=list)
     items: dict[str, Field] = field(default_factory=dict)
@@ -114,16 +124,12 @@ class Schema(Checked):
             for header in headers:
                 # A site's name may also be a covariate; nothing else may have two roles.
                 if role != "site" and owners.setdefault(key(header), role) != role:
-                    raise ValueError(
-                        f"the header {header!r} belongs to both {owners[key(header)]} and {role}"
-                    )
+                    raise ValueError(f"the header {header!r} belongs to both {owners[key(header)]} and {role}")
         if self.score is not None:
             self._check_score(self.score)
 
     def _check_score(self, score: ScoreRule) -> None:
-        if not self.scored_items or not all(
-            n in self.items and self.items[n].range for n in self.scored_items
-        ):
+        if not self.scored_items or not all(n in self.items and self.items[n].range for n in self.scored_items):
             raise ValueError("score.items must be items that have a range")
         bounds = [self.items[name].bounds for name in self.scored_items]
         if score.point_from is None and sum(high - low for low, high in bounds) > MAX_SCORE_SPAN:
@@ -131,9 +137,7 @@ class Schema(Checked):
         cutoffs = score.cutoff if isinstance(score.cutoff, dict) else {}
         categories = self.covariates[score.by].categories if score.by in self.covariates else {}
         if cutoffs.keys() != categories.keys() or bool(cutoffs) != bool(score.by):
-            raise ValueError(
-                "score.by must name a covariate, and score.cutoff give a number for each category"
-            )
+            raise ValueError("score.by must name a covariate, and score.cutoff give a number for each category")
 
     @cached_property
     def fields(self) -> dict[str, Field]:
@@ -142,7 +146,7 @@ class Schema(Checked):
 
     @property
     def headers(self) -> dict[str, list[str]]:
-        inputs = {name: [name, *spec.headers] for name, spec in self.fields.items()}
+        inputs = {name: [name, *spec.headers, *spec.answers_under] for name, spec in self.fields.items()}
         return inputs | {"label": self.label.headers, "id": self.id, "site": self.site}
 
     @property
@@ -176,11 +180,7 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     for name, value in changes.items():
         if value is None:
             merged.pop(name, None)
-        elif (
-            isinstance(value, dict)
-            and isinstance(base.get(name), dict)
-            and name not in ("answers", "categories")
-        ):
+        elif isinstance(value, dict) and isinstance(base.get(name), dict) and name not in REPLACED_WHOLE:
             merged[name] = _overlay(base[name], value)
         else:
             merged[name] = value

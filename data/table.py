@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import arff
@@ -31,6 +31,8 @@ class Table:
     name: str
     cells: Array
     first_row: int = 1
+    # Whether the format itself says that row 0 is the header and every other row a record.
+    structured: bool = False
     # SPSS files store codes, and beside them the text for each code, by column.
     value_labels: dict[int, dict[str, str]] = field(default_factory=dict)
 
@@ -59,7 +61,7 @@ def _text_cells(frame: pd.DataFrame) -> Array:
 
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
     header = np.array([[str(column) for column in frame.columns]], dtype=object)
-    return Table(name, np.vstack([header, _text_cells(frame)]), first_row=0)
+    return Table(name, np.vstack([header, _text_cells(frame)]), first_row=0, structured=True)
 
 
 def _delimited(text: str, name: str) -> Table:
@@ -140,7 +142,7 @@ def _spss(path: Path) -> Table:
         meta.column_names.index(column): {_as_text(code): text for code, text in texts.items()}
         for column, texts in meta.variable_value_labels.items()
     }
-    return Table(str(path), from_frame(pd.DataFrame(frame), str(path)).cells, 0, labels)
+    return replace(from_frame(pd.DataFrame(frame), str(path)), value_labels=labels)
 
 
 def _text(path: Path) -> Table:

@@ -110,9 +110,7 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, self.classes_, labels = validated(self, X, y)
         seed = seed_from(self.random_state)
         generator = np.random.default_rng(seed)
-        layers = np.array(
-            [random_weights(X.shape[1], self.n_hidden, generator) for _ in range(self.n_estimators)]
-        )
+        layers = np.array([random_weights(X.shape[1], self.n_hidden, generator) for _ in range(self.n_estimators)])
         if self.input_weights is not None:
             if np.shape(self.input_weights) != layers.shape[1:]:
                 raise ValueError(f"input_weights must have the shape {layers.shape[1:]}.")
@@ -121,15 +119,11 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         added = synthetic_rows(X, labels, self.balance, seed)
         inputs, targets = (np.concatenate(pair) for pair in zip((X, labels), added, strict=True))
-        self.output_weights_ = np.array(
-            [self._fit_readout(self._design(inputs, layer), targets) for layer in layers]
-        )
+        self.output_weights_ = np.array([self._fit_readout(self._design(inputs, layer), targets) for layer in layers])
 
         sample = generator.permutation(len(X))[:CALIBRATION_ROWS]
         folds = Folds.deal(X[sample], labels[sample], self.cv, self.balance, seed)
-        scores = [
-            folds.scores(self._design(folds.inputs, layer), self.readout, self.alpha) for layer in layers
-        ]
+        scores = [folds.scores(self._design(folds.inputs, layer), self.readout, self.alpha) for layer in layers]
         self.out_of_fold_counts_ = crosstab((2, BINS), folds.real_labels, to_bins(np.mean(scores, axis=0)))
         self.calibration_ = fit_decision(self.out_of_fold_counts_)
         return self
@@ -138,9 +132,7 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Calibrated log-odds of `classes_[1]`."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
-        raw = ensemble_scores(
-            X, self.input_weights_, self.output_weights_, self.activation, self.weight_scale
-        )
+        raw = ensemble_scores(X, self.input_weights_, self.output_weights_, self.activation, self.weight_scale)
         return self.calibration_.calibrate(raw)
 
     def predict_proba(self, X: Any) -> Array:

@@ -77,9 +77,7 @@ class Folds:
             np.matmul(scaled[block].T, scaled[block], out=gram)
         moments = trains_on @ np.array([targets[block] @ scaled[block] for block in blocks])
         by_fold = (trains_on @ grams.reshape(len(blocks), -1)).reshape(-1, *grams.shape[1:])
-        return [
-            solver(gram)(moment) for gram, moment in zip(penalised(by_fold, penalty), moments, strict=True)
-        ]
+        return [solver(gram)(moment) for gram, moment in zip(penalised(by_fold, penalty), moments, strict=True)]
 
     def _logistic(self, design: Array, penalty: float) -> list[Array]:
         """The problem is convex, so starting from the fit on all rows changes a fold's speed, not its result."""

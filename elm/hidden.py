@@ -38,11 +38,6 @@ def hidden_layer(inputs: Array, weights: Array, activation: Activation, scale: f
     return np.asarray(units)
 
 
-def ensemble_scores(
-    inputs: Array, layers: Array, readouts: Array, activation: Activation, scale: float
-) -> Array:
-    scores = [
-        hidden_layer(inputs, layer, activation, scale) @ out
-        for layer, out in zip(layers, readouts, strict=True)
-    ]
+def ensemble_scores(inputs: Array, layers: Array, readouts: Array, activation: Activation, scale: float) -> Array:
+    scores = [hidden_layer(inputs, layer, activation, scale) @ out for layer, out in zip(layers, readouts, strict=True)]
     return np.asarray(np.mean(scores, axis=0))

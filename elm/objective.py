@@ -49,9 +49,7 @@ class Space:
 
     def decode(self, cell: Array, weights: Array) -> Choice:
         kept, rest = cell[: self.groups] == 1, iter(cell[self.groups :])
-        n_hidden, alpha, scaler = (
-            next(rest) if len(o) > 1 else 0 for o in (self.n_hidden, self.alpha, self.scaler)
-        )
+        n_hidden, alpha, scaler = (next(rest) if len(o) > 1 else 0 for o in (self.n_hidden, self.alpha, self.scaler))
         if self.tune_weights:
             weights = (2 * (cell[-self.weight_count :] + 0.5) / FINE_LEVELS - 1).reshape(weights.shape)
         used = weights[np.append(kept[self.group_of_column], True), : self.n_hidden[n_hidden]]
@@ -99,9 +97,7 @@ class MaskObjective:
         choice = self.choice(position)
         size = int(choice.kept.sum())
         if size == 0:
-            return (
-                -self.scorer.size_penalty
-            )  # worse than any model, yet not enough to put out a glowworm for good
+            return -self.scorer.size_penalty  # worse than any model, yet not enough to put out a glowworm for good
         score = self.score(choice)
         j = score - self.scorer.size_penalty * size / self.space.groups
         settings = {"n_hidden": choice.n_hidden, "alpha": choice.alpha, "scaler": choice.scaler}

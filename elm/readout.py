@@ -86,9 +86,7 @@ def logistic(
         shift = signs * (design @ step)
         # Halve the step until it helps. Far from the optimum, double it while that helps more.
         length = 1.0
-        while (
-            reached := objective(wrongness - length * shift, weights - length * step)
-        ) > value and length > 1e-9:
+        while (reached := objective(wrongness - length * shift, weights - length * step)) > value and length > 1e-9:
             length /= 2
         while length >= 1 and value - reached > 0.55 * length * last_gain:
             if (further := objective(wrongness - 2 * length * shift, weights - 2 * length * step)) >= reached:

@@ -130,12 +130,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"groups must have one label for each of the {columns} columns.")
         self.groups_, group_of_column = np.unique(groups, return_inverse=True)
         sizes, penalties, scalers = (np.ravel(o).tolist() for o in (self.n_hidden, self.alpha, self.scaler))
-        if (
-            min(sizes, default=0) < 1
-            or min(penalties, default=-1) < 0
-            or not scalers
-            or set(scalers) - set(SCALERS)
-        ):
+        if min(sizes, default=0) < 1 or min(penalties, default=-1) < 0 or not scalers or set(scalers) - set(SCALERS):
             raise ValueError(f"n_hidden must be positive, alpha not negative, and scaler among {SCALERS}.")
         return Space(group_of_column, sizes, penalties, scalers, self.tune_weights)
 
@@ -143,9 +138,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if len(labels) <= self.max_rows:
             return np.arange(len(labels))
         by_class = [generator.permutation(np.flatnonzero(labels == label)) for label in (0, 1)]
-        return np.concatenate(
-            [rows[: max(len(rows) * self.max_rows // len(labels), self.cv)] for rows in by_class]
-        )
+        return np.concatenate([rows[: max(len(rows) * self.max_rows // len(labels), self.cv)] for rows in by_class])
 
     def fit(self, X: Any, y: Any) -> Self:
         X, _, labels = validated(self, X, y)
@@ -160,23 +153,17 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
                 objectives.append(MaskObjective(X[rows], labels[rows], space, scorer, seed))
                 budget = Budget(len(space.lattice.levels), self.population, self.iterations, seed)
                 results.append(glowworm_search(objectives[-1], budget, self.patience))
-        choices = [
-            objective.choice(result.position) for objective, result in zip(objectives, results, strict=True)
-        ]
-        self.best_score_, best = max(
-            zip((r.score for r in results), choices, strict=True), key=lambda pair: pair[0]
-        )
+        choices = [objective.choice(result.position) for objective, result in zip(objectives, results, strict=True)]
+        self.best_score_, best = max(zip((r.score for r in results), choices, strict=True), key=lambda pair: pair[0])
         self.support_ = best.kept[space.group_of_column]
         self.best_scaler_ = best.scaler
-        self.best_params_ = {
+        self.best_params_: dict[str, Any] = {
             "n_hidden": best.n_hidden,
             "alpha": best.alpha,
             "input_weights": best.input_weights,
         } | {name: getattr(self, name) for name in ("activation", "readout", "balance", "weight_scale", "cv")}
         self.selection_frequency_ = np.mean([choice.kept for choice in choices], axis=0)
-        self.trials_ = [
-            t | {"repeat": repeat} for repeat, o in enumerate(objectives, start=1) for t in o.trials
-        ]
+        self.trials_ = [t | {"repeat": repeat} for repeat, o in enumerate(objectives, start=1) for t in o.trials]
         self.pareto_ = pareto_set(self.trials_)
         self.history_ = [result.best_by_generation for result in results]
         return self

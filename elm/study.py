@@ -42,12 +42,8 @@ def _study(settings: ElmRun, cohort: Cohort, folder: RunFolder) -> Metrics:
     metrics = assemble(
         settings, schema, protocol, grouping, census, cohort.tally(scores, grouping) | importance, "gso_elm"
     )
-    save_model(
-        SavedModel(final.model, schema, final.population, settings.data.name == "demo"), folder.path / "model"
-    )
-    write_csv(
-        folder.path / "trials.csv", as_columns([trial for fit in fits.values() for trial in fit.trials])
-    )
+    save_model(SavedModel(final.model, schema, final.population), folder.path / "model")
+    write_csv(folder.path / "trials.csv", as_columns([trial for fit in fits.values() for trial in fit.trials]))
     add_rows(folder, metrics, cohort, scores)
     return metrics | {"selection": describe_selection(list(fits), list(fits.values()))}
 

@@ -77,14 +77,12 @@ def _fit(cohort: Cohort, split: Split, settings: ElmRun) -> ElmFit:
     names = np.array(list(schema.fields), dtype=object)[selector.groups_]
     chosen = {"hidden": classifier.n_hidden, "penalty": classifier.alpha, "scaler": selector.best_scaler_}
     search = {
-        "chosen": chosen
-        | {"features": [list(schema.fields)[f] for f in sorted({columns[i].field for i in kept})]},
+        "chosen": chosen | {"features": [list(schema.fields)[f] for f in sorted({columns[i].field for i in kept})]},
         "fitness": selector.best_score_,
         "best_by_generation": selector.history_,
         "frequency": dict(zip(names, selector.selection_frequency_.tolist(), strict=True)),
         "pareto": [
-            {"size": p["size"], "score": p["score"], "features": list(names[p["kept"]])}
-            for p in selector.pareto_
+            {"size": p["size"], "score": p["score"], "features": list(names[p["kept"]])} for p in selector.pareto_
         ],
     }
     trials = [
@@ -108,9 +106,7 @@ def describe_selection(splits: Sequence[Split], fits: Sequence[ElmFit]) -> dict[
     """The frequency is over all repeats of all splits."""
     names = dict.fromkeys(name for fit in fits for name in fit.search["frequency"])
     return {
-        "frequency": {
-            name: float(np.mean([fit.search["frequency"].get(name, 0) for fit in fits])) for name in names
-        },
+        "frequency": {name: float(np.mean([fit.search["frequency"].get(name, 0) for fit in fits])) for name in names},
         "runs": sum(len(fit.search["best_by_generation"]) for fit in fits),
         "searches": {split.name: fit.search for split, fit in zip(splits, fits, strict=True)},
     }

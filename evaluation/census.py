@@ -61,13 +61,9 @@ def take_census(sites: list[Site], protocol: Protocol, names: list[str]) -> Sums
     by_site = np.zeros((len(names), len(protocol.tested), 2, 2), dtype=int)
     for site in sites:
         for index, split in enumerate(protocol.tested):
-            by_site[names.index(site.name), index] = crosstab(
-                (2, 2), site.roles(split) == TEST, site.records.labels
-            )
+            by_site[names.index(site.name), index] = crosstab((2, 2), site.roles(split) == TEST, site.records.labels)
     tested = concatenate([site.test(split) for site in sites for split in protocol.tested])
-    own = [
-        record_sums(site.schema, site.records) for site in sites if site.name not in protocol.final.test_sites
-    ]
+    own = [record_sums(site.schema, site.records) for site in sites if site.name not in protocol.final.test_sites]
     return add_up(own) | {"by_site": by_site, "tested_by_score": labels_by_score(sites[0].schema, tested)}
 
 
@@ -109,14 +105,10 @@ def describe_population(schema: Schema, sums: Sums) -> Population:
     negatives, positives = sums["folds"].sum(axis=0).tolist()
     age_range, thirds = None, []
     if "age" in schema.fields and schema.fields["age"].range and sums["age/histogram"].any():
-        youngest, *thirds, oldest = FieldStatistics.from_sums(schema, "age", sums).quantiles(
-            np.linspace(0, 1, 4)
-        )
+        youngest, *thirds, oldest = FieldStatistics.from_sums(schema, "age", sums).quantiles(np.linspace(0, 1, 4))
         age_range, thirds = (
             (float(youngest), float(oldest)),
             sorted({float(t) for t in thirds if t > youngest}),
         )
     rows = int(negatives + positives)
-    return Population(
-        rows, positives / rows, label_cutoff(schema, sums["by_score"]), age_range, tuple(thirds)
-    )
+    return Population(rows, positives / rows, label_cutoff(schema, sums["by_score"]), age_range, tuple(thirds))

@@ -11,6 +11,7 @@ from conf.settings import Study
 from data.loading import Dataset, conform, join, load
 from data.partition import partition
 from data.records import Records, concatenate
+from data.schema import Schema
 from data.splitting import TEST, Split
 from evaluation.model import Fitted
 from evaluation.protocols import EXTERNAL, Protocol, protocol_for
@@ -28,18 +29,18 @@ class Cohort:
     dataset: Dataset
     rows_by_site: dict[str, Array]
     protocol: Protocol
-    external_label: str | None
+    external: Schema | None
 
     @cached_property
     def sites(self) -> list[Site]:
-        return [
-            Site(name, self.dataset.schema, self.dataset.records[rows])
-            for name, rows in self.rows_by_site.items()
-        ]
+        return [Site(name, self.dataset.schema, self.dataset.records[rows]) for name, rows in self.rows_by_site.items()]
 
     @property
     def checksums(self) -> list[str]:
-        return [*(file.sha256 for file in self.dataset.files), digest(self.dataset.schema)]
+        return [
+            *(file.sha256 for file in self.dataset.files),
+            digest(self.dataset.schema, self.external, *self.rows_by_site),
+        ]
 
     def _gathered(self, of_site: Callable[[int, Site], Array | int]) -> Array:
         gathered = np.empty(len(self.dataset.records), dtype=np.int32)
@@ -81,17 +82,12 @@ class Cohort:
 
     def score(self, log_odds: Callable[[Fitted, Array], Array], models: list[Fitted]) -> Scores:
         """Each tested split's model scores that split's test rows."""
-        odds = [
-            log_odds(m, self.test(split).values)
-            for split, m in zip(self.protocol.tested, models, strict=True)
-        ]
+        odds = [log_odds(m, self.test(split).values) for split, m in zip(self.protocol.tested, models, strict=True)]
         return self.scores(odds, [model.decision.threshold for model in models])
 
     def tally(self, scores: dict[str, Scores], grouping: Grouping) -> Sums:
         rows = self.test_rows
-        return tally(
-            self.dataset.schema, self.dataset.records[rows], self.site_of_row[rows], scores, grouping
-        )
+        return tally(self.dataset.schema, self.dataset.records[rows], self.site_of_row[rows], scores, grouping)
 
     def predictions(self, scores: dict[str, Scores]) -> dict[str, list[Any]]:
         rows, schema, records = self.test_rows, self.dataset.schema, self.dataset.records
@@ -121,7 +117,8 @@ class Cohort:
             familiar += int(np.isin(pattern[test], pattern[~test]).sum())
         return {
             "files": [asdict(file) for file in self.dataset.files],
-            "external_label_meaning": self.external_label,
+            "external_label_meaning": self.external and self.external.label.meaning,
+            "external_is_synthetic": self.external and self.external.synthetic,
             "repeats_across_sites": int((self.site_of_row[first_equal] != self.site_of_row).sum()),
             "test_rows_repeating_a_training_row": repeated,
             "test_patterns_seen_in_training": familiar / len(self.test_rows),
@@ -136,9 +133,7 @@ def _external(settings: Study, training: Dataset) -> Dataset:
             f"External validation needs the same questionnaire, but {settings.data.name} is "
             f"{ours.instrument or 'unnamed'} and {settings.evaluation.data} is {theirs.instrument or 'unnamed'}."
         )
-    if {n: spec.bounds for n, spec in ours.items.items()} != {
-        n: spec.bounds for n, spec in theirs.items.items()
-    }:
+    if {n: spec.bounds for n, spec in ours.items.items()} != {n: spec.bounds for n, spec in theirs.items.items()}:
         raise UserError("External validation needs the same items, with the same ranges, in both schemas.")
     shared = {file.sha256 for file in training.files} & {file.sha256 for file in other.files}
     if shared or settings.data.name == settings.evaluation.data == "demo":
@@ -150,21 +145,19 @@ def build_cohort(settings: Study) -> Cohort:
     data, federation = settings.data, settings.federation
     dataset = load(data, federation.partition == "column", federation.column)
     rows_by_site = partition(dataset, federation, settings.seed)
-    label = None
+    external = None
     if settings.evaluation.name == "external":
         other, start = _external(settings, dataset), len(dataset.records)
         rows_by_site[f"{EXTERNAL}{other.sources[0]}"] = start + np.arange(len(other.records))
-        label = other.schema.label.meaning
+        external = other.schema
         dataset = join([dataset, conform(other, dataset.schema)])
     rows_by_site = dict(sorted(rows_by_site.items()))
-    return Cohort(
-        dataset, rows_by_site, protocol_for(settings.evaluation, settings.seed, list(rows_by_site)), label
-    )
+    return Cohort(dataset, rows_by_site, protocol_for(settings.evaluation, settings.seed, list(rows_by_site)), external)
 
 
 def announce(cohort: Cohort, settings: Study) -> None:
     records = cohort.dataset.records
-    synthetic = " (synthetic)" if settings.data.name == "demo" else ""
+    synthetic = " (synthetic)" if cohort.dataset.schema.synthetic else ""
     say(f"{settings.data.name}{synthetic}: {len(records):,} rows at {len(cohort.sites):,} sites")
     for file in cohort.dataset.files:
         for note in file.notes:

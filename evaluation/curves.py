@@ -43,12 +43,8 @@ def probability_curves(counts: Array) -> dict[str, Curve]:
         return np.histogram(PROBABILITIES, bands, (0, 1), weights=weights)[0]
 
     totals = counts.sum(axis=0)
-    rows, positives, predicted = (
-        in_bands(10, weights) for weights in (totals, counts[1], totals * PROBABILITIES)
-    )
-    observed = np.array(
-        [(e.value, e.low, e.high) for e in map(proportion, positives, rows) if e is not None]
-    ).T
+    rows, positives, predicted = (in_bands(10, weights) for weights in (totals, counts[1], totals * PROBABILITIES))
+    observed = np.array([(e.value, e.low, e.high) for e in map(proportion, positives, rows) if e is not None]).T
     return {
         "calibration": _curve(
             predicted=predicted[rows > 0] / rows[rows > 0],

@@ -91,9 +91,7 @@ def auc_difference(paired: Paired) -> Estimate | None:
     """First minus second, by DeLong's test for two scores of the same rows."""
     if not paired.has_both_classes:
         return None
-    first, second = (
-        placements(_by_rank(ranks, paired.counts))[:, ranks] for ranks in (paired.first, paired.second)
-    )
+    first, second = (placements(_by_rank(ranks, paired.counts))[:, ranks] for ranks in (paired.first, paired.second))
     difference, variance = mean_and_variance(first - second, paired.counts)
     return _around(difference, difference, variance)
 

@@ -50,9 +50,7 @@ def measures(confusion: Array, auc: float, auc_variance: float, has_flags: bool 
         "n": tp + tn + fp + fn,
         "positives": tp + fn,
         **{name: estimate and estimate.value for name, estimate in estimates.items()},
-        "intervals": {
-            name: estimate and [estimate.low, estimate.high] for name, estimate in estimates.items()
-        },
+        "intervals": {name: estimate and [estimate.low, estimate.high] for name, estimate in estimates.items()},
         "confusion": {"tp": tp, "fp": fp, "fn": fn, "tn": tn} if has_flags else None,
     }
 
@@ -80,9 +78,7 @@ def _versus(schema: Schema, sums: Sums, name: str, reference: str) -> dict[str, 
         negatives, positives = sums[f"{name}/{reference}/flags"]
         cleared, caught = (negatives[0, 1], negatives[1, 0]), (positives[1, 0], positives[0, 1])
         differences |= {
-            "accuracy": paired_proportions(
-                cleared[0] + caught[0], cleared[1] + caught[1], paired.counts.sum()
-            ),
+            "accuracy": paired_proportions(cleared[0] + caught[0], cleared[1] + caught[1], paired.counts.sum()),
             "recall": paired_proportions(*caught, positives.sum()),
             "specificity": paired_proportions(*cleared, negatives.sum()),
             "specificity_at_rule_sensitivity": specificity_gain(paired, -margins(schema, schema.score).start),
@@ -98,9 +94,7 @@ def _groups(schema: Schema, sums: Sums, name: str, grouping: Grouping) -> dict[s
     return {
         by: {
             group: measures(confusion, auc, variance, name != ITEM_SUM)
-            for group, confusion, (auc, variance) in zip(
-                names, sums[f"{name}/{by}/confusion"], aucs, strict=True
-            )
+            for group, confusion, (auc, variance) in zip(names, sums[f"{name}/{by}/confusion"], aucs, strict=True)
             if confusion.any()
         }
         for by, (names, aucs) in areas.items()
@@ -116,9 +110,7 @@ def _curves(sums: Sums, name: str, label_is_cutoff: bool) -> dict[str, Any]:
     if is_model and not label_is_cutoff:
         # On the rows that the rule decides, so that its curve and the models' can be compared.
         joint = sums.get(f"{name}/{SCORE_RULE}/ranks")
-        curves["decision"] = decision_curve(
-            joint.sum(axis=2) if joint is not None and joint.any() else counts
-        )
+        curves["decision"] = decision_curve(joint.sum(axis=2) if joint is not None and joint.any() else counts)
     elif name == SCORE_RULE and not label_is_cutoff:
         false, true = sums[f"{name}/confusion"][:, 1]
         curves["decision"] = net_benefit(false, true, counts.sum())
@@ -131,16 +123,12 @@ def model_metrics(
     names = [key.split("/")[0] for key in sums if key.count("/") == 1 and key.endswith("/confusion")]
     models = {}
     for name in names:
-        entry = measures(
-            sums[f"{name}/confusion"], *auc_and_variance(sums[f"{name}/ranks"]), name != ITEM_SUM
-        )
+        entry = measures(sums[f"{name}/confusion"], *auc_and_variance(sums[f"{name}/ranks"]), name != ITEM_SUM)
         if f"{name}/losses" in sums:
             if entry["n"] == 0:
                 continue
             entry["loss"], entry["brier"] = (sums[f"{name}/losses"] / entry["n"]).tolist()
-            entry["versus"] = {
-                r: _versus(schema, sums, name, r) for r in (SCORE_RULE, ITEM_SUM) if r in names
-            }
+            entry["versus"] = {r: _versus(schema, sums, name, r) for r in (SCORE_RULE, ITEM_SUM) if r in names}
         models[name] = entry | {
             "trained_on": TRAINED_ON.get(name),
             "predictive_values": predictive_values(entry, prevalence),

@@ -1,6 +1,7 @@
 """The course of any run: open its folder, do the study unless it is finished, and show the result."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 from conf.settings import Study
@@ -9,7 +10,7 @@ from evaluation.cohort import Cohort, announce, build_cohort
 from evaluation.tally import SCORE_RULE, Scores
 from evaluation.wording import Metrics
 from runs.console import print_table, print_text
-from runs.files import write_csv
+from runs.files import write, write_csv
 from runs.folder import RunFolder, open_run
 from runs.progress import say
 
@@ -25,6 +26,9 @@ def add_rows(folder: RunFolder, metrics: Metrics, cohort: Cohort, scores: dict[s
 
 
 def finish_run(folder: RunFolder, metrics: Metrics) -> None:
+    from evaluation.report import run_page  # slow to import
+
+    write(folder.path / "report.html", run_page(metrics))
     folder.finish(metrics)
 
 
@@ -54,7 +58,5 @@ def show_run(metrics: Metrics, out: str) -> None:
     )
     paragraphs = [*wording.answers(metrics).values(), *wording.caveats(metrics)]
     if SCORE_RULE in metrics["models"]:
-        paragraphs.insert(
-            0, f"The score rule is {metrics['data']['score_rule']}. Brackets give 95% intervals."
-        )
-    print_text("\n\n".join([*paragraphs, f"Results are in {out}"]))
+        paragraphs.insert(0, f"The score rule is {metrics['data']['score_rule']}. Brackets give 95% intervals.")
+    print_text("\n\n".join([*paragraphs, f"Report: {Path(out) / 'report.html'}"]))

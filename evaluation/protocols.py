@@ -27,17 +27,11 @@ def protocol_for(evaluation: Evaluation, seed: int, sites: list[str]) -> Protoco
     everything = Split("all rows", seed, inner)
     if evaluation.name == "nested":
         shares = (1 / evaluation.outer_folds,) * evaluation.outer_folds
-        return Protocol(
-            tuple(Split(f"fold {k + 1}", seed, inner, shares, k) for k in range(len(shares))), everything
-        )
+        return Protocol(tuple(Split(f"fold {k + 1}", seed, inner, shares, k) for k in range(len(shares))), everything)
     if evaluation.name == "leave_site_out":
         if not 2 <= len(sites) <= MAX_SITES_LEFT_OUT:
-            raise UserError(
-                f"evaluation=leave_site_out needs 2 to {MAX_SITES_LEFT_OUT} sites, not {len(sites)}."
-            )
-        return Protocol(
-            tuple(Split(f"without {site}", seed, inner, test_sites=(site,)) for site in sites), everything
-        )
+            raise UserError(f"evaluation=leave_site_out needs 2 to {MAX_SITES_LEFT_OUT} sites, not {len(sites)}.")
+        return Protocol(tuple(Split(f"without {site}", seed, inner, test_sites=(site,)) for site in sites), everything)
     if evaluation.name == "external":
         split = Split("external", seed, inner, test_sites=tuple(s for s in sites if s.startswith(EXTERNAL)))
     else:

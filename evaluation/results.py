@@ -11,6 +11,7 @@ from evaluation.metrics import model_metrics
 from evaluation.protocols import Protocol
 from evaluation.tally import SCORE_RULE, Grouping
 from runs.arrays import Sums
+from runs.folder import identity_of
 
 # With fewer rows in a class, DeLong's interval is too narrow to rest a verdict on.
 FEWEST_FOR_A_VERDICT = 10
@@ -22,9 +23,7 @@ def verdict(comparison: dict[str, Any]) -> str:
     if min(comparison["positives"], comparison["n"] - comparison["positives"]) < FEWEST_FOR_A_VERDICT:
         return "cannot_tell"
     # The margin keeps rounding from deciding between two scores that order the rows alike.
-    return (
-        "better" if difference["low"] > 1e-12 else "worse" if difference["high"] < -1e-12 else "cannot_tell"
-    )
+    return "better" if difference["low"] > 1e-12 else "worse" if difference["high"] < -1e-12 else "cannot_tell"
 
 
 def _classes(counts: Any) -> dict[str, int]:
@@ -55,7 +54,7 @@ def assemble(
         "verdict": verdict(comparison) if comparison and cutoff is None else None,
         "data": {
             "name": settings.data.name,
-            "synthetic": settings.data.name == "demo",
+            "synthetic": schema.synthetic,
             **data,
             "partition": settings.federation.partition,
             "sites": {
@@ -78,6 +77,7 @@ def assemble(
         },
         "models": models,
         "importance": dict(zip(schema.fields, importance.tolist(), strict=True)),
+        "settings": identity_of(settings),
         "seed": settings.seed,
         "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
     }

@@ -23,13 +23,10 @@ class SavedModel:
     fitted: Fitted
     schema: Schema
     population: Population
-    synthetic: bool
 
 
 def save_model(model: SavedModel, folder: Path) -> None:
-    weights = safetensors.numpy.save(
-        {name: np.ascontiguousarray(w) for name, w in model.fitted.weights.items()}
-    )
+    weights = safetensors.numpy.save({name: np.ascontiguousarray(w) for name, w in model.fitted.weights.items()})
     write(folder / "weights.safetensors", weights)
     described = TypeAdapter(SavedModel).dump_python(
         replace(model, fitted=replace(model.fitted, weights={})), mode="json"

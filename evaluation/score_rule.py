@@ -30,9 +30,7 @@ class RuleScores:
 
 def _point_bounds(schema: Schema, rule: ScoreRule) -> Array:
     bounds = [schema.items[name].bounds for name in schema.scored_items]
-    return np.array(
-        [(0, 1) if rule.point_from is not None else (ceil(low), floor(high)) for low, high in bounds]
-    )
+    return np.array([(0, 1) if rule.point_from is not None else (ceil(low), floor(high)) for low, high in bounds])
 
 
 def _cutoffs(schema: Schema, rule: ScoreRule) -> list[int]:
@@ -44,9 +42,7 @@ def _cutoffs(schema: Schema, rule: ScoreRule) -> list[int]:
 def apply_rule(schema: Schema, rule: ScoreRule, values: Array) -> RuleScores:
     answers = values[:, [schema.position(name) for name in schema.scored_items]]
     points = answers if rule.point_from is None else answers >= rule.point_from
-    lowest, highest = (
-        np.where(np.isnan(answers), end, points).sum(axis=1) for end in _point_bounds(schema, rule).T
-    )
+    lowest, highest = (np.where(np.isnan(answers), end, points).sum(axis=1) for end in _point_bounds(schema, rule).T)
     cutoffs = np.array([*_cutoffs(schema, rule), np.nan])
     group = values[:, schema.position(rule.by)] if rule.by else np.zeros(len(values))
     return RuleScores(lowest, highest, cutoffs[np.nan_to_num(group, nan=-1).astype(int)])

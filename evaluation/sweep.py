@@ -7,44 +7,43 @@ from typing import Any
 import yaml
 
 from evaluation import wording
+from evaluation.report import page
+from evaluation.report.figures import sweep_figure
 from evaluation.tally import SCORE_RULE
 from runs.console import print_table, print_text
-from runs.files import as_columns, write_csv
+from runs.files import as_columns, write, write_csv
 from runs.folder import RunFolder, flatten
 
 
 @dataclass(frozen=True)
 class SweepRun:
     name: str
-    varied: dict[str, Any]
+    varied: dict[str, str]
     metrics: wording.Metrics | None  # None if the run failed or was stopped
 
 
+def _shown(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
 def read_runs(sweep: Path) -> list[SweepRun]:
-    configs = sorted(
-        (f for f in sweep.glob("*/config.yaml") if f.parent.name.isdigit()), key=lambda f: int(f.parent.name)
-    )
-    settings = [flatten(yaml.safe_load(file.read_bytes())) for file in configs]
-    varied = (
-        [key for key in settings[0] if key != "out" and any(s.get(key) != settings[0][key] for s in settings)]
-        if settings
-        else []
-    )
-    runs = []
-    for file, own in zip(configs, settings, strict=True):
-        folder = RunFolder(file.parent)
-        runs.append(
-            SweepRun(
-                file.parent.name,
-                {key: own.get(key) for key in varied},
-                folder.metrics() if folder.finished else None,
-            )
+    numbers = sorted(int(file.parent.name) for file in sweep.glob("*/config.yaml") if file.parent.name.isdigit())
+    folders = [RunFolder(sweep / str(number)) for number in numbers]
+    settings = [flatten(yaml.safe_load((folder.path / "config.yaml").read_bytes())) for folder in folders]
+    keys = dict.fromkeys(key for own in settings for key in own if key != "out")
+    varied = [key for key in keys if len({_shown(own.get(key)) for own in settings}) > 1]
+    return [
+        SweepRun(
+            folder.path.name,
+            {key: _shown(own.get(key)) for key in varied},
+            folder.metrics() if folder.finished else None,
         )
-    return runs
+        for folder, own in zip(folders, settings, strict=True)
+    ]
 
 
 def _row(run: SweepRun) -> dict[str, Any]:
-    row = {"run": run.name} | {key: str(value) for key, value in run.varied.items()}
+    row: dict[str, Any] = {"run": run.name, **run.varied}
     if run.metrics is None:
         return row | {"verdict": "unfinished"}
     main, rule = run.metrics["models"][run.metrics["main_model"]], run.metrics["models"].get(SCORE_RULE, {})
@@ -73,4 +72,8 @@ def compare_runs(sweep: Path) -> None:
         ],
         text_columns=len(settings),
     )
-    print_text(f"The sweep's table is in {sweep / 'sweep.csv'}")
+    write(
+        sweep / "report.html",
+        page("sweep.html", runs=runs, figure=sweep_figure({run.name: run.metrics for run in runs if run.metrics})),
+    )
+    print_text(f"Comparison page: {sweep / 'report.html'}")

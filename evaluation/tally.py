@@ -45,9 +45,7 @@ class Grouping:
         if edges := self.age_edges:
             ages, unit = values[:, schema.position("age")], schema.fields["age"].unit or ""
             between = [f"{low:g} to under {high:g}" for low, high in pairwise(edges)]
-            bands = [
-                f"{band} {unit}".strip() for band in (f"under {edges[0]:g}", *between, f"from {edges[-1]:g}")
-            ]
+            bands = [f"{band} {unit}".strip() for band in (f"under {edges[0]:g}", *between, f"from {edges[-1]:g}")]
             found["age"] = bands, np.where(np.isnan(ages), np.nan, np.searchsorted(edges, ages, side="right"))
         return {
             by: ([*names, "unknown"], np.nan_to_num(codes, nan=len(names)).astype(int))
@@ -86,16 +84,11 @@ def _by_site(ranking: _Ranking, labels: Array, site: Array, sites: int) -> Array
     return areas
 
 
-def tally(
-    schema: Schema, records: Records, site: Array, scores: dict[str, Scores], grouping: Grouping
-) -> Sums:
+def tally(schema: Schema, records: Records, site: Array, scores: dict[str, Scores], grouping: Grouping) -> Sums:
     """`site` is each row's position in `grouping.sites`. A site's test rows must all come in one call."""
     labels = records.labels
     references = _references(schema, records.values)
-    models = {
-        name: _Ranking(~np.isnan(s.log_odds), to_bins(s.log_odds), BINS, s.flags)
-        for name, s in scores.items()
-    }
+    models = {name: _Ranking(~np.isnan(s.log_odds), to_bins(s.log_odds), BINS, s.flags) for name, s in scores.items()}
     subgroups = grouping.subgroups(schema, records.values)
     sums: Sums = {}
     for name, ranking in (models | references).items():

@@ -49,9 +49,17 @@ def with_interval(entry: Metrics, measure: str) -> str:
 def signed(estimate: dict[str, float] | None) -> str:
     if estimate is None:
         return "–"
-    return "{:+.3f} ({:+.3f} to {:+.3f})".format(*(estimate[k] for k in ("value", "low", "high"))).replace(
-        "-", "−"
-    )
+    return "{:+.3f} ({:+.3f} to {:+.3f})".format(*(estimate[k] for k in ("value", "low", "high"))).replace("-", "−")
+
+
+def design(metrics: Metrics) -> str:
+    evaluation = metrics["evaluation"]
+    return {
+        "holdout": "Holdout evaluation: the test rows were set aside before any training or tuning.",
+        "nested": f"Nested evaluation: each of {len(evaluation['splits'])} folds was tested after a search on the others.",
+        "leave_site_out": "Each site was tested on a model that was tuned and trained on the other sites.",
+        "external": f"External validation: tuned and trained on all rows, then tested on {evaluation['external_data']}.",
+    }[evaluation["name"]]
 
 
 def how_good(metrics: Metrics) -> str:
@@ -60,11 +68,7 @@ def how_good(metrics: Metrics) -> str:
     return (
         f"On {entry['n']:,} test rows that it never trained on, the {main_name(metrics)} flagged {c['tp']:,} of "
         f"{c['tp'] + c['fn']:,} positives and cleared {c['tn']:,} of {c['tn'] + c['fp']:,} negatives. "
-        + (
-            f"Its AUC is {with_interval(entry, 'auc')}."
-            if entry["auc"] is not None
-            else "One class has no AUC."
-        )
+        + (f"Its AUC is {with_interval(entry, 'auc')}." if entry["auc"] is not None else "One class has no AUC.")
     )
 
 
@@ -104,9 +108,7 @@ def whether_federating_helped(metrics: Metrics) -> str | None:
             "worse": "Joining the federation did harm",
             "cannot_tell": "These data cannot tell whether joining the federation helped",
         }[alone["verdict"]]
-        sentences.append(
-            f"{opening}: against each site training alone, AUC differs by {signed(alone['auc'])}."
-        )
+        sentences.append(f"{opening}: against each site training alone, AUC differs by {signed(alone['auc'])}.")
     if (pooled := versus.get("pooled")) and pooled["auc"]:
         sentences.append(f"Against training on pooled rows, AUC differs by {signed(pooled['auc'])}.")
     if sentences and metrics["data"]["partition"] in ("iid", "dirichlet"):
@@ -121,7 +123,7 @@ def caveats(metrics: Metrics) -> list[str]:
     notes = []
     if data["synthetic"]:
         notes.append("The training data is synthetic. These results say nothing about real children.")
-    if evaluation["external_data"] == "demo":
+    if data.get("external_is_synthetic"):
         notes.append("The test data is synthetic.")
     if data["label_cutoff"] and not evaluation["label_cutoff"]:
         notes.append(f"The training label is just the questionnaire's cut-off ({data['label_cutoff']}).")
@@ -130,9 +132,7 @@ def caveats(metrics: Metrics) -> list[str]:
             f"Blank answers leave the rule undecided for {undecided:,} test rows; comparisons with it omit them."
         )
     if repeated := data.get("test_rows_repeating_a_training_row"):
-        notes.append(
-            f"{repeated:,} test rows equal a training row at another site, which may flatter the models."
-        )
+        notes.append(f"{repeated:,} test rows equal a training row at another site, which may flatter the models.")
     return notes
 
 

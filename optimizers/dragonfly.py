@@ -35,7 +35,7 @@ def forces(positions: Array, velocities: Array, own_best: Array, best: Array, ra
 
 def next_velocity(velocities: Array, pull: Forces, inertia: float, r1: Array, r2: Array) -> Array:
     """Eq. 26: V ← w·V + r₁·(P − S) + r₂·(G − S)."""
-    return inertia * velocities + r1 * pull.memory + r2 * pull.attraction
+    return np.asarray(inertia * velocities + r1 * pull.memory + r2 * pull.attraction)
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,7 @@ def glow(luciferin: Array, scores: Array, rules: Rules) -> Array:
 
 def attraction(positions: Array, luciferin: Array, radii: Array) -> Array:
     """Eq. 5: the chance that each glowworm (row) heads for each brighter one within its radius."""
-    brighter_by = np.maximum(luciferin[None] - luciferin[:, None], 0) * (
-        distances(positions) <= radii[:, None]
-    )
+    brighter_by = np.maximum(luciferin[None] - luciferin[:, None], 0) * (distances(positions) <= radii[:, None])
     return np.asarray(brighter_by / np.maximum(brighter_by.sum(axis=1, keepdims=True), np.finfo(float).tiny))
 
 
@@ -48,9 +46,7 @@ def adapt_radii(radii: Array, neighbours: Array, rules: Rules, diagonal: float) 
 class Glowworm(Swarm):
     """Give a `lattice` if the objective is constant on its cells. `start` joins the first generation."""
 
-    def __init__(
-        self, rules: Rules | None = None, lattice: Lattice | None = None, start: Array | None = None
-    ) -> None:
+    def __init__(self, rules: Rules | None = None, lattice: Lattice | None = None, start: Array | None = None) -> None:
         super().__init__()
         self.rules, self.lattice, self.start = rules or Rules(), lattice, start
 
@@ -93,13 +89,10 @@ class Glowworm(Swarm):
         self.stagnant = 0 if scores_of(proposed).max() > scores.max() else self.stagnant + 1
         # Elitism: a glowworm whose move made it worse flies back.
         self.pop = [
-            new if new.target.fitness >= old else own
-            for new, own, old in zip(proposed, self.pop, scores, strict=True)
+            new if new.target.fitness >= old else own for new, own, old in zip(proposed, self.pop, scores, strict=True)
         ]
 
-    def check_termination(
-        self, mode: str = "start", termination: object = None, epoch: int | None = None
-    ) -> bool:
+    def check_termination(self, mode: str = "start", termination: object = None, epoch: int | None = None) -> bool:
         return mode == "end" and self.rules.patience is not None and self.stagnant >= self.rules.patience
 
 

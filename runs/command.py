@@ -21,21 +21,21 @@ S = TypeVar("S")
 
 def _typed(config: DictConfig, kind: type[S]) -> S:
     try:
-        return TypeAdapter(kind).validate_python(OmegaConf.to_container(config, resolve=True))
+        return TypeAdapter(kind).validate_python(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
     except ValidationError as error:
         raise UserError(first_problem(error)) from error
 
 
 def _explain(error: Exception) -> UserError:
     cause, *rest = str(error).split("Config search path")[0].strip().splitlines()
+    if cause.startswith("Missing mandatory value"):
+        return UserError(f"Set {cause.split(': ')[1]}=. See --help.")
     if cause.startswith("Could not override"):
         return UserError(f"{cause.split('.  ')[0].rstrip('.')}: there is no such setting here. See --help.")
     if options := [line.strip() for line in rest if line.startswith("\t")]:
         return UserError(f"{cause.split(': ')[-1]}. The choices are {', '.join(options)}.")
     if "expecting" in cause or "NoViableAlt" in type(error.__cause__).__name__ + cause:
-        return UserError(
-            f"""Settings are written key=value, or 'key="value"' if it has commas or brackets: {cause}"""
-        )
+        return UserError(f"""Settings are written key=value, or 'key="value"' if it has commas or brackets: {cause}""")
     return UserError(cause)
 
 

@@ -21,9 +21,7 @@ def printable(text: str) -> str:
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
-        table.add_column(
-            printable(header), justify="left" if index < text_columns else "right", overflow="fold"
-        )
+        table.add_column(printable(header), justify="left" if index < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
     _console().print(table)

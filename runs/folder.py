@@ -19,7 +19,7 @@ from runs.files import PARTIAL, write, write_json
 FORMAT_VERSION = 1
 LOCK = ".lock"
 # These say where a run happens, not what it computes, so a resumed run may change them.
-PLACEMENT = {"out", "engine.name", "engine.workers", "engine.address", "data.root", "data.path"}
+PLACEMENT = {"out", "engine.name", "engine.workers", "engine.address", "data.root", "data.path", "evaluation.path"}
 
 T = TypeVar("T")
 
@@ -43,6 +43,11 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in settings.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
+
+
+def identity_of(settings: Study) -> dict[str, Any]:
+    flat = flatten(json.loads(json.dumps(asdict(settings))))
+    return {key: value for key, value in flat.items() if key not in PLACEMENT}
 
 
 class RunFolder:
@@ -87,8 +92,7 @@ def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
     except Timeout as error:
         raise UserError(f"Another run is using {path}. Wait for it, or choose another out=.") from error
     with held:
-        resolved = json.loads(json.dumps(asdict(settings)))
-        identity = {key: value for key, value in flatten(resolved).items() if key not in PLACEMENT}
+        identity = identity_of(settings)
         if record.exists():
             _refuse_another_run(path, read_versioned(record, FORMAT_VERSION), identity, checksums)
         else:
@@ -97,13 +101,11 @@ def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
         if not folder.finished:
             for leftover in path.rglob(f".*{PARTIAL}"):
                 leftover.unlink()
-            write(path / "config.yaml", yaml.safe_dump(resolved, sort_keys=False, allow_unicode=True))
+            write(path / "config.yaml", yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True))
         yield folder
 
 
-def _refuse_another_run(
-    path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]
-) -> None:
+def _refuse_another_run(path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]) -> None:
     for key in sorted(earlier["settings"].keys() | now.keys()):
         if (was := earlier["settings"].get(key)) != now.get(key):
             raise UserError(f"{path} holds a run with {key}={was}, not {now.get(key)}. Choose another out=.")

@@ -3,16 +3,19 @@
 Both read these variables once, when first imported.
 """
 
+import atexit
 import os
 import secrets
+import shutil
 import site
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 # Left to itself, Ray looks for a TPU by asking a cloud metadata address.
-NO_ACCELERATOR_PROBE = {"TPU": 0}
+NO_ACCELERATOR_PROBE = {"TPU": 0.0}
 
 
 def silence_flower() -> None:
@@ -28,18 +31,25 @@ def confine_ray() -> None:
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
 
 
+@cache
+def _cloudless_home() -> str:
+    # Kept until exit: some of Ray's processes look only after `ray.init` has returned.
+    home = tempfile.mkdtemp(prefix="fedscreen-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    (Path(home) / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return home
+
+
 @contextmanager
 def home_outside_any_cloud() -> Iterator[None]:
     """Ray asks cloud metadata addresses where it is, unless the home folder has a cluster file."""
-    with tempfile.TemporaryDirectory(prefix="fedscreen-") as home:
-        (Path(home) / "ray_bootstrap_config.yaml").write_text("{}\n")
-        before = dict(os.environ)
-        # Packages installed with `pip --user` are found through the real home.
-        os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
-        os.environ["HOME"] = home
-        try:
-            yield
-        finally:
-            for name in ("HOME", "PYTHONUSERBASE"):
-                del os.environ[name]
-                os.environ.update({name: before[name]} if name in before else {})
+    # Packages installed with `pip --user` are found through the real home.
+    changed = {"PYTHONUSERBASE": site.getuserbase(), "HOME": _cloudless_home()}
+    before = {name: os.environ[name] for name in changed if name in os.environ}
+    os.environ.update(changed)
+    try:
+        yield
+    finally:
+        for name in changed:
+            del os.environ[name]
+        os.environ.update(before)

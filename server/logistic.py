@@ -26,9 +26,7 @@ def fit_logistic(trainer: Trainer) -> Fitted:
         weights -= step
         if np.abs(step).max() < TOLERANCE:
             break
-    validate = Validate(
-        split=split, preprocessor=preprocessor, folds=folds[:-1], candidate=None, with_bins=True
-    )
+    validate = Validate(split=split, preprocessor=preprocessor, folds=folds[:-1], candidate=None, with_bins=True)
     out_of_fold = trainer.federation.total(validate, weights=weights[:-1])["bins"]
     decision = fit_decision(out_of_fold, trainer.settings.threshold.sensitivity)
     return Fitted("logistic", {}, preprocessor, decision, {"coefficients": weights[-1]})

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from client.network import Candidate, Network
 from client.tasks import Train, Validate
-from conf.settings import Inputs, Simulate
+from conf.settings import Fitness, Inputs, Simulate
 from data.encoding import Preprocessor, fit_preprocessor
 from data.schema import Schema
 from data.splitting import Split
@@ -15,6 +16,15 @@ from runs.arrays import Array, Sums
 from runs.seeds import digest, stream
 from server.federation import Federation
 from server.strategies import Step, server_step
+
+
+def mean_of(validation: Sums, name: Literal["correct", "loss"]) -> float:
+    return float(validation[name][0] / validation["rows"][0])
+
+
+def fitness(validation: Sums, weights: Fitness) -> float:
+    """Eq. 25."""
+    return weights.alpha * mean_of(validation, "correct") - weights.beta * mean_of(validation, "loss")
 
 
 def class_weights(candidate: Candidate, by_class: Array) -> tuple[float, float]:
@@ -55,9 +65,7 @@ class Trainer:
 
     def preprocessor(self, inputs: Inputs) -> Preprocessor:
         if inputs not in self._preprocessors:
-            self._preprocessors[inputs] = fit_preprocessor(
-                self.schema, self.statistics, inputs, self.settings.scaler
-            )
+            self._preprocessors[inputs] = fit_preprocessor(self.schema, self.statistics, inputs, self.settings.scaler)
         return self._preprocessors[inputs]
 
     def job(self, candidate: Candidate, with_final: bool = False) -> Job:
@@ -66,9 +74,7 @@ class Trainer:
         network = Network(candidate, len(preprocessor.columns))
         folds = tuple(range(self.split.inner_folds + with_final))
         # All folds start alike, so that they say as much as they can about the final model.
-        weights = np.tile(
-            network.initial_weights(stream(self.split.seed, "weights", candidate)), (len(folds), 1)
-        )
+        weights = np.tile(network.initial_weights(stream(self.split.seed, "weights", candidate)), (len(folds), 1))
         by_class = class_weights(candidate, self.statistics["folds"].sum(axis=0))
         return Job(network, preprocessor, by_class, folds, weights, server_step(self.settings.federation))
 
@@ -104,9 +110,7 @@ class Trainer:
                 job.rows_trained += int(sums["rows"].sum()) * self.settings.federation.local_epochs
                 job.diverged = bool(sums["failures"].any())
                 with np.errstate(all="ignore"):
-                    job.weights += job.step(
-                        sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32)
-                    )
+                    job.weights += job.step(sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32))
             self.on_round(len(jobs))
             yield round_number
 

@@ -14,7 +14,7 @@ from runs.arrays import Array
 from runs.errors import UserError
 from runs.folder import RunFolder
 from runs.seeds import digest, stream
-from server.rounds import Trainer
+from server.rounds import Trainer, fitness, mean_of
 from server.space import decode
 
 METHODS: dict[str, Method] = {
@@ -45,15 +45,12 @@ def cross_validate(trainer: Trainer, candidates: list[Candidate], generation: in
     jobs = [trainer.job(candidate) for candidate in candidates]
     for _ in trainer.rounds(jobs):
         pass
-    weights = trainer.settings.fitness
     trials = []
     for job, sums in zip(jobs, trainer.validate(jobs), strict=True):
         trial = Trial(job.network.candidate, generation, job.rows_trained)
         if not job.diverged and not sums["failures"].any():
-            accuracy, loss = (float(sums[name][0] / sums["rows"][0]) for name in ("correct", "loss"))
-            trial = replace(
-                trial, accuracy=accuracy, loss=loss, fitness=weights.alpha * accuracy - weights.beta * loss
-            )
+            accuracy, loss = mean_of(sums, "correct"), mean_of(sums, "loss")
+            trial = replace(trial, accuracy=accuracy, loss=loss, fitness=fitness(sums, trainer.settings.fitness))
         trials.append(trial)
     return trials
 

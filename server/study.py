@@ -26,7 +26,8 @@ from runs.progress import Progress
 from runs.seeds import digest
 from server.federation import Federation
 from server.logistic import fit_logistic
-from server.rounds import Job, Trainer
+from server.refinement import refine_output
+from server.rounds import Job, Trainer, mean_of
 from server.search import Trial, search, winner
 
 FINAL_TRAINING_COST = 4  # in candidates of a generation: it has a fold more and cannot be shared out
@@ -49,19 +50,20 @@ def train_final(trainer: Trainer, candidate: Candidate) -> tuple[Fitted, list[fl
     """The folds are trained again beside the final model: their scores calibrate it and set its threshold."""
     job = trainer.job(candidate, with_final=True)
     losses = []
-    for round_number in trainer.rounds([job]):
-        (sums,) = trainer.validate([job], with_bins=round_number == trainer.settings.federation.rounds)
-        losses.append(float(sums["loss"][0] / sums["rows"][0]))
+    for _ in trainer.rounds([job]):
+        losses.append(mean_of(trainer.validate([job])[0], "loss"))
     if job.diverged:
         raise UserError("The chosen candidate diverged on all training rows. Lower model.learning_rate.")
-    decision = fit_decision(sums["bins"], trainer.settings.threshold.sensitivity)
+    if trainer.settings.refine_output:
+        refine_output(trainer, job)
+    decision = fit_decision(trainer.validate([job], with_bins=True)[0]["bins"], trainer.settings.threshold.sensitivity)
     layers = job.network.layers(job.weights[-1])
     return Fitted("cnn_lstm", asdict(candidate), job.preprocessor, decision, layers), losses
 
 
 class FederatedStudy:
-    def __init__(self, federation: Federation, settings: Simulate, schema: Schema, folder: RunFolder) -> None:
-        self.federation, self.settings, self.schema, self.folder = federation, settings, schema, folder
+    def __init__(self, federation: Federation, settings: Simulate, schema: Schema) -> None:
+        self.federation, self.settings, self.schema = federation, settings, schema
         self.protocol = protocol_for(settings.evaluation, settings.seed, federation.sites)
         self.census = federation.total(Census(digest(schema), self.protocol, federation.sites))
         require_test_rows(self.census)
@@ -70,7 +72,7 @@ class FederatedStudy:
             require_trainable(split, sums)
         self.fits: dict[Split, Fit] = {}
 
-    def _fit(self, split: Split, progress: Progress, on_winner: OnWinner) -> Fit:
+    def _fit(self, split: Split, folder: RunFolder, progress: Progress, on_winner: OnWinner) -> Fit:
         rounds, start = self.settings.federation.rounds, progress.done
         statistics = self.statistics[split]
         trainer = Trainer(self.federation, self.settings, self.schema, split, statistics, progress.advance)
@@ -82,25 +84,29 @@ class FederatedStudy:
         def finish() -> Fit:
             trainer.on_round = lambda _: progress.advance(FINAL_TRAINING_COST)
             network, losses = train_final(trainer, chosen)
-            return Fit(
-                network, fit_logistic(trainer), describe_population(self.schema, statistics), trials, losses
-            )
+            return Fit(network, fit_logistic(trainer), describe_population(self.schema, statistics), trials, losses)
 
         progress.label = f"{split.name}: first generation"
-        trials = search(trainer, self.folder, on_generation)
+        trials = search(trainer, folder, on_generation)
         chosen = winner(trials).candidate
         on_winner(split, trainer.job(chosen))
         progress.label = f"{split.name}: training the winner"
-        return self.folder.once(digest(split, chosen), Fit, finish)
+        return folder.once(digest(split, chosen), Fit, finish)
 
-    def fit(self, on_winner: OnWinner = lambda *_: None) -> None:
+    def fit(self, folder: RunFolder, on_winner: OnWinner = lambda *_: None) -> None:
         settings = self.settings
         candidates = settings.search.population * settings.search.iterations if settings.model.searched else 1
         work = settings.federation.rounds * (candidates + FINAL_TRAINING_COST)
         progress = Progress(work * len(self.protocol.trained))
         for index, split in enumerate(self.protocol.trained):
             progress.reach(index * work)
-            self.fits[split] = self._fit(split, progress, on_winner)
+            self.fits[split] = self._fit(split, folder, progress, on_winner)
+
+    @property
+    def checksums(self) -> list[str]:
+        """Stands in for the files' checksums where the coordinator has no files."""
+        sums = [self.census, *self.statistics.values()]
+        return [digest(self.schema, *self.federation.sites, *(a.tolist() for s in sums for a in s.values()))]
 
     @property
     def grouping(self) -> Grouping:
@@ -114,16 +120,14 @@ class FederatedStudy:
     def test(self) -> Sums:
         return self.federation.total(Score(self.protocol.tested, self.tested_models, self.grouping))
 
-    def results(self, sums: Sums) -> dict[str, Any]:
+    def results(self, folder: RunFolder, sums: Sums) -> dict[str, Any]:
         """Saves the model and the trials, and gives the content of metrics.json."""
         final = self.fits[self.protocol.final]
-        saved = SavedModel(final.cnn_lstm, self.schema, final.population, self.settings.data.name == "demo")
-        save_model(saved, self.folder.path / "model")
+        saved = SavedModel(final.cnn_lstm, self.schema, final.population)
+        save_model(saved, folder.path / "model")
         rows = [_trial_row(split, trial) for split, fit in self.fits.items() for trial in fit.trials]
-        write_csv(self.folder.path / "trials.csv", as_columns(rows))
-        metrics = assemble(
-            self.settings, self.schema, self.protocol, self.grouping, self.census, sums, "cnn_lstm"
-        )
+        write_csv(folder.path / "trials.csv", as_columns(rows))
+        metrics = assemble(self.settings, self.schema, self.protocol, self.grouping, self.census, sums, "cnn_lstm")
         return metrics | {"searches": {split.name: _describe_search(fit) for split, fit in self.fits.items()}}
 
 
@@ -141,8 +145,6 @@ def _describe_search(fit: Fit) -> dict[str, Any]:
         "chosen": asdict(best.candidate),
         "validation": {"accuracy": best.accuracy, "loss": best.loss, "fitness": best.fitness},
         "threshold": float(sigmoid(np.array(fit.cnn_lstm.decision.threshold))),
-        "best_by_generation": [
-            winner([t for t in fit.trials if t.generation <= g]).fitness for g in generations
-        ],
+        "best_by_generation": [winner([t for t in fit.trials if t.generation <= g]).fitness for g in generations],
         "loss_by_round": fit.loss_by_round,
     }

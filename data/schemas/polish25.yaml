@@ -4,16 +4,16 @@ score:
   items: [A1, A2, A5, A6, A9, A10, A15, A17, A19, A25]
   point_from: 2
 items:
-  A1: {headers: [qchat1recode], range: [0, 4], answers: {}}
-  A2: {headers: [qchat2recode], range: [0, 4], answers: {}}
-  A3: {headers: [qchat3recode], range: [0, 4], answers: {}}
-  A4: {headers: [qchat4recode], range: [0, 4], answers: {}}
-  A5: {headers: [qchat5recode], range: [0, 4], answers: {}}
-  A6: {headers: [qchat6recode], range: [0, 4], answers: {}}
-  A7: {headers: [qchat7recode], range: [0, 4], answers: {}}
-  A8: {headers: [qchat8recode], range: [0, 4], answers: {}}
-  A9: {headers: [qchat9recode], range: [0, 4], answers: {}}
-  A10: {headers: [qchat10recode], range: [0, 4], answers: {}}
+  A1: {headers: [qchat1recode], range: [0, 4], answers: {}, answers_under: {}}
+  A2: {headers: [qchat2recode], range: [0, 4], answers: {}, answers_under: {}}
+  A3: {headers: [qchat3recode], range: [0, 4], answers: {}, answers_under: {}}
+  A4: {headers: [qchat4recode], range: [0, 4], answers: {}, answers_under: {}}
+  A5: {headers: [qchat5recode], range: [0, 4], answers: {}, answers_under: {}}
+  A6: {headers: [qchat6recode], range: [0, 4], answers: {}, answers_under: {}}
+  A7: {headers: [qchat7recode], range: [0, 4], answers: {}, answers_under: {}}
+  A8: {headers: [qchat8recode], range: [0, 4], answers: {}, answers_under: {}}
+  A9: {headers: [qchat9recode], range: [0, 4], answers: {}, answers_under: {}}
+  A10: {headers: [qchat10recode], range: [0, 4], answers: {}, answers_under: {}}
   A11: {headers: [qchat11recode], range: [0, 4]}
   A12: {headers: [qchat12recode], range: [0, 4]}
   A13: {headers: [qchat13recode], range: [0, 4]}

@@ -20,40 +20,31 @@ def federated(sites: list[Site], model: Fitted, values: Array) -> Array:
     return calibrated_log_odds(model, values)
 
 
-def _separately(
-    parties: dict[str, tuple[Records, Records]], split: Split, job: Job, settings: Simulate
-) -> Array:
+def _separately(parties: dict[str, tuple[Records, Records]], split: Split, job: Job, settings: Simulate) -> Array:
     """Each party trains the winner on its own rows, as long as the federation did, and scores its own."""
     from client.training import Learner, Lesson, train_round  # loads torch
 
     training = concatenate([own for own, _ in parties.values()])
     inputs = job.preprocessor.transform(training.values).astype(np.float32)
     rows = np.split(np.arange(len(training)), np.cumsum([len(own) for own, _ in parties.values()])[:-1])
-    learners = [
-        Learner(own, stream(split, "separately", name)) for name, own in zip(parties, rows, strict=True)
-    ]
+    learners = [Learner(own, stream(split, "separately", name)) for name, own in zip(parties, rows, strict=True)]
     lesson = Lesson(job.network, settings.federation.local_epochs, job.class_weights, device=settings.device)
     weights = np.repeat(job.weights[:1], len(parties), axis=0)
     for _ in range(settings.federation.rounds):
         weights = train_round(lesson, weights, learners, inputs, training.labels)
-    return job.offset + np.concatenate(
-        [
-            flat_log_odds(job.network.candidate, own_weights, job.preprocessor.transform(test.values))
-            if len(own)
-            else np.full(len(test), np.nan)
-            for own_weights, (own, test) in zip(weights, parties.values(), strict=True)
-        ]
-    )
+    scores = [
+        flat_log_odds(job.network.candidate, own_weights, job.preprocessor.transform(test.values))
+        if len(own)
+        else np.full(len(test), np.nan)
+        for own_weights, (own, test) in zip(weights, parties.values(), strict=True)
+    ]
+    return np.asarray(np.concatenate(scores) + job.offset)
 
 
 def pooled(sites: list[Site], split: Split, job: Job, settings: Simulate) -> Array:
     training = concatenate([site.training(split)[0] for site in sites])
-    return _separately(
-        {"all": (training, concatenate([site.test(split) for site in sites]))}, split, job, settings
-    )
+    return _separately({"all": (training, concatenate([site.test(split) for site in sites]))}, split, job, settings)
 
 
 def site_alone(sites: list[Site], split: Split, job: Job, settings: Simulate) -> Array:
-    return _separately(
-        {site.name: (site.training(split)[0], site.test(split)) for site in sites}, split, job, settings
-    )
+    return _separately({site.name: (site.training(split)[0], site.test(split)) for site in sites}, split, job, settings)

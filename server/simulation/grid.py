@@ -66,9 +66,7 @@ class SimulatedGrid(Grid):
         for message in sent:
             alike.setdefault(id(message.content), []).append(message)
         replies = {
-            id(m): reply
-            for group in alike.values()
-            for m, reply in zip(group, self._answer(group), strict=True)
+            id(m): reply for group in alike.values() for m, reply in zip(group, self._answer(group), strict=True)
         }
         waiting = {next(self._message_ids): replies[id(message)] for message in sent}
         self._waiting |= waiting

@@ -18,7 +18,6 @@ T = TypeVar("T")
 # A generation has only so many pieces, and each worker holds its own copy of torch.
 MOST_WORKERS_BY_DEFAULT = 10
 RETRIES = 3
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class _Worker:
@@ -56,9 +55,7 @@ def _start(address: str | None, cores: int) -> None:
         return
     with home_outside_any_cloud():
         # "local" starts a new Ray even if RAY_ADDRESS or an earlier `ray start` points at another.
-        ray.init(
-            address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet
-        )
+        ray.init(address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet)
 
 
 class RayWorkers:
@@ -70,13 +67,11 @@ class RayWorkers:
         _start(engine.address, self.count)
         import ray
 
-        resources = ray.cluster_resources()
+        resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
         if not own:
             self.count = min(engine.workers or MOST_WORKERS_BY_DEFAULT, int(resources.get("CPU", 0)))
         if self.count == 0 or (device != "cpu" and not resources.get("GPU")):
-            raise UserError(
-                f"device={device}, but Ray has no {'CPU' if device == 'cpu' else 'GPU'} to run on."
-            )
+            raise UserError(f"device={device}, but Ray has no {'CPU' if device == 'cpu' else 'GPU'} to run on.")
         worker: Any = ray.remote(_Worker)
         options = worker.options(
             num_cpus=1,

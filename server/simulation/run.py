@@ -39,16 +39,12 @@ def _paired(first: Scores, second: Scores, labels: Array) -> dict[str, Any]:
 
 
 def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
-    workers: Workers = (
-        InProcess() if settings.engine.name == "local" else ray_workers(settings.engine, settings.device)
-    )
+    workers: Workers = InProcess() if settings.engine.name == "local" else ray_workers(settings.engine, settings.device)
     # These are slow to import, so they load while the workers do.
     from elm.track import describe_selection, fit_elm
     from server.study import FederatedStudy
 
-    study = FederatedStudy(
-        Federation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema, folder
-    )
+    study = FederatedStudy(Federation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema)
     tested = cohort.protocol.tested
     others = {"pooled": comparisons.pooled} if settings.compare.pooled else {}
     if settings.compare.site_alone and not tested[0].test_sites:
@@ -67,19 +63,15 @@ def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     def on_a_worker(model: Fitted, values: Array) -> Array:
         return workers.submit(0, comparisons.federated, model, values)()
 
-    study.fit(on_winner=compare)
+    study.fit(folder, on_winner=compare)
     sums = study.test()
     scores = {name: cohort.score(on_a_worker, models) for name, models in study.tested_models.items()}
     compared = {"gso_elm": cohort.score(elm_log_odds, [fit.model for fit in elms])} if elms else {}
-    compared |= {
-        name: cohort.scores([wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()
-    }
+    compared |= {name: cohort.scores([wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()}
 
-    metrics = study.results(sums | cohort.tally(compared, study.grouping))
+    metrics = study.results(folder, sums | cohort.tally(compared, study.grouping))
     labels = cohort.dataset.records.labels[cohort.test_rows]
-    metrics["federation_versus"] = {
-        name: _paired(scores["cnn_lstm"], compared[name], labels) for name in others
-    }
+    metrics["federation_versus"] = {name: _paired(scores["cnn_lstm"], compared[name], labels) for name in others}
     if elms:
         metrics["selection"] = describe_selection(tested, elms)
     add_rows(folder, metrics, cohort, scores | compared)

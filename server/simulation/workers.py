@@ -21,9 +21,7 @@ def answer_units(sites: list[Site], units: list[Unit]) -> list[tuple[RecordDict,
     replies = []
     for content, positions in units:
         started = time.perf_counter()
-        replies.append(
-            (answer([sites[position] for position in positions], content), time.perf_counter() - started)
-        )
+        replies.append((answer([sites[position] for position in positions], content), time.perf_counter() - started))
     return replies
 
 

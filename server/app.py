@@ -1,0 +1,40 @@
+"""The Flower ServerApp. The run's `settings` are those of `server.simulate`, in one string."""
+
+import shlex
+import time
+
+from flwr.app import Context
+from flwr.serverapp import Grid, ServerApp
+
+from conf.settings import Simulate
+from data.presets import schema_of
+from evaluation.outputs import finish_run, show_run
+from runs.command import compose
+from runs.errors import UserError
+from runs.folder import open_run
+from server.federation import Federation
+from server.study import FederatedStudy
+
+PATIENCE_SECONDS = 120
+
+app = ServerApp()
+
+
+def _wait_for_nodes(grid: Grid, wanted: int) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while (online := len(list(grid.get_node_ids()))) < wanted:
+        if time.monotonic() > deadline:
+            raise UserError(f"Only {online} of {wanted} sites came online.")
+        time.sleep(0.1)
+
+
+@app.main()
+def main(grid: Grid, context: Context) -> None:
+    settings = compose("simulate", Simulate, shlex.split(str(context.run_config["settings"])))
+    _wait_for_nodes(grid, int(context.run_config["sites"]))
+    study = FederatedStudy(Federation(grid), settings, schema_of(settings.data))
+    with open_run(settings, study.checksums) as folder:
+        if not folder.finished:
+            study.fit(folder)
+            finish_run(folder, study.results(folder, study.test()))
+        show_run(folder.metrics(), settings.out)

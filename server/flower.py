@@ -1,0 +1,114 @@
+"""`python -m server.flower`: the study as a standard Flower app, under `flwr run`.
+
+A bare `flwr run` sends telemetry, lets Ray reach beyond loopback, leaves a SuperLink running and
+exits with 0 after a failure. This starts a private SuperLink around it that does none of that.
+"""
+
+import json
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from conf.settings import Simulate
+from evaluation.cohort import build_cohort
+from runs.command import compose
+from runs.errors import UserError, exit_on_error
+from runs.folder import RunFolder
+from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
+
+START_SECONDS = 60
+# The bundle is this file alone, since fedscreen is installed.
+APP = """\
+[project]
+name = "fedscreen"
+version = "0.1.0"
+
+[tool.flwr.app]
+publisher = "fedscreen"
+
+[tool.flwr.app.components]
+serverapp = "server.app:app"
+clientapp = "client.app:app"
+
+[tool.flwr.app.config]
+settings = {settings}
+sites = {sites}
+"""
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def _superlink(home: Path, environment: dict[str, str]) -> Iterator[None]:
+    port = _free_port()
+    (home / "config.toml").write_text(
+        f'[superlink]\ndefault = "own"\n[superlink.own]\naddress = "127.0.0.1:{port}"\ninsecure = true\n'
+    )
+    command = ["flower-superlink", "--insecure", "--simulation", "--disable-runtime-dependency-installation"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--control-api-address", "127.0.0.1:0"]
+    with (home / "superlink.log").open("w") as log:
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log, start_new_session=True)
+    try:
+        deadline = time.monotonic() + START_SECONDS
+        while not _is_listening(port):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise UserError(f"Flower's SuperLink did not start: {Path(log.name).read_text()[-500:]}")
+            time.sleep(0.1)
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGTERM)
+        process.wait()
+
+
+def run_under_flower(arguments: list[str]) -> None:
+    settings = compose("simulate", Simulate, arguments)
+    sites = len(build_cohort(settings).sites)
+    app = APP.format(
+        settings=json.dumps(
+            shlex.join([*arguments, f"out={json.dumps(settings.out, ensure_ascii=False)}"]), ensure_ascii=False
+        ),
+        sites=sites,
+    )
+    confine_ray()
+    with tempfile.TemporaryDirectory(prefix="fedscreen-") as name, home_outside_any_cloud():
+        home = Path(name)
+        (home / "app").mkdir()
+        (home / "app" / "pyproject.toml").write_text(app, encoding="utf-8")
+        environment = os.environ | {
+            "FLWR_HOME": name,
+            "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ.get("PATH", ""),
+            "RAY_ADDRESS": "local",
+            "RAY_OVERRIDE_RESOURCES": json.dumps(NO_ACCELERATOR_PROBE),
+        }
+        nodes = f"num-supernodes={sites} client-resources-num-cpus=1"
+        with _superlink(home, environment):
+            command = ["flwr", "run", str(home / "app"), "--stream", "--federation-config", nodes]
+            subprocess.run(command, env=environment, check=False)
+    if not RunFolder(Path(settings.out)).finished:
+        raise UserError("The run failed. Flower's log is above.")
+
+
+if __name__ == "__main__":
+    with exit_on_error():
+        if {"-h", "--help"} & set(sys.argv):
+            print(f"{__doc__}\nIt takes the settings that `python -m server.simulate --help` lists.")
+        else:
+            run_under_flower(sys.argv[1:])
