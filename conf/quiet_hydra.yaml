@@ -18,7 +18,7 @@ hydra:
     chdir: false
   help:
     template: |
-      Change any setting below with key=value, such as data=toddler. Add -m to sweep over key=a,b.
+      Change any setting below with key=value. Add -m to sweep over key=a,b.
+      Where they are shown, data, engine, search and evaluation also take a name, such as data=toddler.
 
-      $APP_CONFIG_GROUPS
       $CONFIG

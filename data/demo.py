@@ -10,10 +10,11 @@ from runs.seeds import stream
 # The items differ in how well they tell, so a model has something to gain over their plain sum.
 DISCRIMINATION = np.array([2.0, 1.0, 0.6, 1.6, 1.3, 1.8, 0.9, 0.4, 1.5, 0.2])
 DIFFICULTY = np.array([1.4, 1.0, 1.3, 1.1, 1.2, 1.0, 0.8, 1.6, 1.3, 1.5])
-BLANK_SHARE = 0.02
 
 
-def synthetic_cohort(schema: Schema, rows: int, sites: int, seed: int) -> tuple[Records, Array]:
+def synthetic_cohort(
+    schema: Schema, rows: int, sites: int, seed: int, blank_share: float = 0.02
+) -> tuple[Records, Array]:
     """Records, and each row's site. Sites differ in size, prevalence, ages and how readily parents agree."""
     generator = stream(seed, "demo")
     site = generator.choice(sites, rows, p=generator.dirichlet(np.full(sites, 4.0)))
@@ -39,5 +40,5 @@ def synthetic_cohort(schema: Schema, rows: int, sites: int, seed: int) -> tuple[
         "respondent": chance(0.1),
     }
     values = np.column_stack([columns[name] for name in schema.fields]).astype(np.float64)
-    values[generator.random(values.shape) < BLANK_SHARE] = np.nan
+    values[generator.random(values.shape) < blank_share] = np.nan
     return Records(values, diagnosed.astype(np.int8)), site

@@ -9,7 +9,6 @@ import numpy as np
 
 from conf.settings import ElmRun
 from data.encoding import Preprocessor, encode, fit_preprocessor
-from data.records import concatenate
 from data.scaling import Scaler
 from data.splitting import Split
 from elm.classifier import ELMClassifier
@@ -33,7 +32,7 @@ class ElmFit:
 
 def _fit(cohort: Cohort, split: Split, settings: ElmRun) -> ElmFit:
     schema, elm = cohort.dataset.schema, settings.elm
-    training = concatenate([site.training(split)[0] for site in cohort.sites])
+    training = cohort.training(split)
     sums = add_up(training_sums(site, split) for site in cohort.sites)
     require_trainable(split, sums)
     columns = fit_preprocessor(schema, sums, "all", "minmax").columns

@@ -49,6 +49,7 @@ def describe_records(schema: Schema, sums: Sums) -> dict[str, Any]:
         "positives": int(sums["labels"][1]),
         "repeats": int(sums["repeats"][0]),
         "missing": dict(zip(schema.fields, map(int, sums["missing"]), strict=True)),
+        "synthetic": schema.synthetic,
         "instrument": schema.instrument,
         "label_meaning": schema.label.meaning,
         "label_cutoff": label_cutoff(schema, sums["by_score"]),

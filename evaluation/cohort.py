@@ -77,6 +77,9 @@ class Cohort:
             merged[split == index] = part
         return Scores(merged, merged >= np.array(thresholds)[split])
 
+    def training(self, split: Split) -> Records:
+        return concatenate([site.training(split)[0] for site in self.sites])
+
     def test(self, split: Split) -> Records:
         return concatenate([site.test(split) for site in self.sites])
 

@@ -54,7 +54,6 @@ def assemble(
         "verdict": verdict(comparison) if comparison and cutoff is None else None,
         "data": {
             "name": settings.data.name,
-            "synthetic": schema.synthetic,
             **data,
             "partition": settings.federation.partition,
             "sites": {

@@ -56,9 +56,9 @@ def design(metrics: Metrics) -> str:
     evaluation = metrics["evaluation"]
     return {
         "holdout": "Holdout evaluation: the test rows were set aside before any training or tuning.",
-        "nested": f"Nested evaluation: each of {len(evaluation['splits'])} folds was tested after a search on the others.",
+        "nested": f"Nested evaluation: each of {len(evaluation['splits'])} folds tested a model tuned on the rest.",
         "leave_site_out": "Each site was tested on a model that was tuned and trained on the other sites.",
-        "external": f"External validation: tuned and trained on all rows, then tested on {evaluation['external_data']}.",
+        "external": f"External validation: trained on all rows, then tested on {evaluation['external_data']}.",
     }[evaluation["name"]]
 
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
+from hydra.errors import HydraException, OverrideParseException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -31,11 +32,15 @@ def _explain(error: Exception) -> UserError:
     if cause.startswith("Missing mandatory value"):
         return UserError(f"Set {cause.split(': ')[1]}=. See --help.")
     if cause.startswith("Could not override"):
-        return UserError(f"{cause.split('.  ')[0].rstrip('.')}: there is no such setting here. See --help.")
+        key = cause.split("'")[1]
+        hint = " Settings for reading a file need data=file." if key.startswith("data.") else ""
+        return UserError(f"There is no setting {key} here.{hint} See --help.")
+    if cause.startswith("Ambiguous value"):
+        return UserError(f"{cause}. Add -m to sweep over the values, or put them in [ ] for a list.")
     if options := [line.strip() for line in rest if line.startswith("\t")]:
         return UserError(f"{cause.split(': ')[-1]}. The choices are {', '.join(options)}.")
-    if "expecting" in cause or "NoViableAlt" in type(error.__cause__).__name__ + cause:
-        return UserError(f"""Settings are written key=value, or 'key="value"' if it has commas or brackets: {cause}""")
+    if isinstance(error, OverrideParseException):
+        return UserError(f"""Cannot read {error.override}. Write key=value, or 'key="value"' for unusual text.""")
     return UserError(cause)
 
 
@@ -65,9 +70,16 @@ def run_command(
 ) -> None:
     def job(config: DictConfig) -> None:
         context = HydraConfig.get()
-        if context.mode == RunMode.MULTIRUN and "out" in config:
+        sweeping = context.mode == RunMode.MULTIRUN
+        if sweeping and "out" in config:
             config.out = str(Path(context.sweep.dir) / str(context.job.num))
-        run(_typed(config, kind))
+        # In a sweep the other runs go on, and Hydra names the one that failed.
+        with nullcontext() if sweeping else exit_on_error():
+            try:
+                settings = _typed(config, kind)
+            except OmegaConfBaseException as error:
+                raise _explain(error) from error
+            run(settings)
 
     job.__module__ = "__main__"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises instead of printing a traceback

@@ -1,2 +1,2 @@
-defaults: [base, _self_]
+defaults: [/parts/data@_here_, _self_]
 name: child

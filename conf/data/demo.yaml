@@ -1,4 +1,4 @@
-defaults: [base, _self_]
+defaults: [/parts/data@_here_, _self_]
 name: demo
 rows: 1000
 sites: 5

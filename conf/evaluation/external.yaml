@@ -1,5 +1,5 @@
 defaults:
-  - /data/reading@_here_
+  - /parts/reading@_here_
   - _self_
 name: external
 inner_folds: 3

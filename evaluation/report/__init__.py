@@ -15,8 +15,6 @@ def page(template: str, **context: Any) -> str:
         loader=PackageLoader("evaluation", "report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {"fraction": wording.fraction, "signed": wording.signed, "count": "{:,}".format}
     return environment.get_template(template).render(words=wording, smallest_group=SMALLEST_GROUP, **context)

@@ -41,7 +41,7 @@ STYLE: dict[Any, Any] = {
 def _image(draw: Callable[[Axes, Any], None], content: Any, size: tuple[float, float] = (4.2, 3.3)) -> str:
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=size)
-        draw(figure.add_axes((0.72 / size[0], 0.52 / size[1], 1 - 0.85 / size[0], 1 - 0.62 / size[1])), content)
+        draw(figure.add_axes((0.85 / size[0], 0.52 / size[1], 1 - 0.98 / size[0], 1 - 0.62 / size[1])), content)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
@@ -108,7 +108,7 @@ def _courses(axes: Axes, content: tuple[list[list[float | None]], str, str]) -> 
     courses, step, measure = content
     for course in courses:
         axes.plot(np.arange(len(course)) + 1, np.array(course, dtype=float), ".-", color=BLUE, alpha=0.75)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.set(xlabel=step, ylabel=measure)
 

@@ -1,0 +1,115 @@
+"""Runs the experiments and prints each table."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from conf.settings import ElmRun, Reproduce, Simulate
+from data.presets import locate, parts_of
+from elm import study as elm_study
+from evaluation.intervals import paired_proportions
+from evaluation.tally import SCORE_RULE
+from evaluation.wording import VERDICTS, Metrics, fraction, signed, with_interval
+from runs.command import compose
+from runs.console import print_table, print_text
+from runs.files import as_columns, write_csv
+from runs.progress import duration, say
+from server.reproduction.baselines import baseline_accuracies
+from server.reproduction.experiments import QUICK_ELM, QUICK_SEARCH, TABLES, Experiment
+from server.reproduction.variants import write_variant
+from server.simulation import run as simulation
+
+TITLES = {
+    "alroh": "ALROH's five data sets: nested accuracy. Every label here is the questionnaire's cut-off.",
+    "polish": "The Polish sample, whose label is a diagnosis: AUC, nested and external.",
+    "ablations": "ALROH's ablations on merged_toddler: nested accuracy, and its paired difference from the full model.",
+    "gso_elm": "GSO-ELM's Table 4 on toddler, without the score column that the paper used: nested accuracy.",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    experiment: Experiment
+    settings: ElmRun
+    metrics: Metrics
+
+    @property
+    def main(self) -> Metrics:
+        entry: Metrics = self.metrics["models"][self.metrics["main_model"]]
+        return entry
+
+    def is_right(self) -> pd.Series:
+        rows = pd.read_csv(Path(self.settings.out) / "predictions.csv")
+        return (rows["cnn_lstm"] >= 0.5) == rows["label"]
+
+
+def _quoted(key: str, path: str | Path) -> str:
+    return f"{key}={json.dumps(str(path), ensure_ascii=False)}"
+
+
+def _run(experiment: Experiment, settings: Reproduce) -> Outcome:
+    out, quick = Path(settings.out), settings.profile == "quick"
+    arguments = [*experiment.arguments, f"seed={settings.seed}", _quoted("out", out / experiment.name)]
+    arguments += QUICK_ELM if quick else ()
+    if experiment.variant is None:
+        arguments += [f"engine={settings.engine}", _quoted("data.root", settings.root)]
+        study = compose("simulate", Simulate, [*arguments, *(QUICK_SEARCH if quick else ())])
+        return Outcome(experiment, study, simulation.run_study(study))
+    table, schema = write_variant(experiment.variant, settings.root, settings.seed, out / "data" / experiment.name)
+    run = compose("elm", ElmRun, [*arguments, "data=file", _quoted("data.path", table), _quoted("data.schema", schema)])
+    return Outcome(experiment, run, elm_study.run_study(run))
+
+
+def _row(table: str, outcome: Outcome, first: Outcome) -> dict[str, str]:
+    experiment, main, models = outcome.experiment, outcome.main, outcome.metrics["models"]
+    row = {"Experiment": experiment.title, "Rows": str(main["n"])}
+    if table == "polish":
+        return row | {
+            "CNN–LSTM": with_interval(main, "auc"),
+            "Score": with_interval(models[SCORE_RULE], "auc"),
+            "Difference": signed(main["versus"][SCORE_RULE]["auc"]),
+            "Verdict": VERDICTS[outcome.metrics["verdict"]],
+            "Logistic": fraction(models["logistic"]["auc"]),
+            "GSO-ELM": fraction(models["gso_elm"]["auc"]),
+        }
+    row["Paper"] = "–" if experiment.paper is None else f"{experiment.paper:.4f}"
+    row["Ours"] = "{:.4f} ({:.4f} to {:.4f})".format(main["accuracy"], *main["intervals"]["accuracy"])
+    if table == "ablations":
+        ours, full = outcome.is_right(), first.is_right()
+        difference = paired_proportions(int((ours & ~full).sum()), int((full & ~ours).sum()), len(ours))
+        return row | {"Difference": signed(asdict(difference) if difference and outcome is not first else None)}
+    if table == "alroh":
+        row["GSO-ELM"] = f"{models['gso_elm']['accuracy']:.4f}"
+    return row | {name: f"{accuracy:.4f}" for name, accuracy in baseline_accuracies(outcome.settings).items()}
+
+
+def reproduce(settings: Reproduce) -> None:
+    planned = [experiment for table in settings.table for experiment in TABLES[table]]
+    # A missing file should stop the command now, not in an hour.
+    for preset in {preset for experiment in planned for preset in experiment.presets}:
+        for part in parts_of(preset):
+            locate(part, settings.root)
+    seconds = {experiment.name: experiment.seconds[settings.profile == "quick"] for experiment in planned}
+    say(f"{len(seconds)} runs in the {settings.profile} profile: about {duration(sum(seconds.values()))} on two cores.")
+    say(f"If stopped, continue with out={settings.out}")
+
+    outcomes: dict[str, Outcome] = {}
+    started, reports = time.monotonic(), []
+    for table in settings.table:
+        for experiment in (e for e in TABLES[table] if e.name not in outcomes):
+            done = sum(seconds[name] for name in outcomes)
+            pace = (60 + time.monotonic() - started) / (60 + done)  # starts at the guide, then follows this machine
+            say(f"\n{table}: {experiment.title}. In all, about {duration(pace * (sum(seconds.values()) - done))} left.")
+            outcomes[experiment.name] = _run(experiment, settings)
+        own = [outcomes[experiment.name] for experiment in TABLES[table]]
+        rows = [_row(table, outcome, own[0]) for outcome in own]
+        write_csv(Path(settings.out) / f"{table}.csv", as_columns(rows))
+        reports.append((table, rows))
+    say("")
+    for table, rows in reports:
+        print_text(f"{TITLES[table]} Profile: {settings.profile}.")
+        print_table(list(rows[0]), [list(row.values()) for row in rows])
+    print_text(f"Brackets give 95% intervals. The tables and every run's report are in {settings.out}")
