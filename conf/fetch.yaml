@@ -1,5 +1,9 @@
-defaults: [_self_, quiet_hydra]
+defaults:
+  - parts/data@data
+  - _self_
+  - data: null
+  - quiet_hydra
 
-data: [child, adolescent, adult]
-root: ${oc.env:FEDSCREEN_DATA,datasets}
+data:
+  name: uci  # child, adolescent and adult; or choose one preset, such as data=child
 mirror: https://archive.ics.uci.edu/static/public

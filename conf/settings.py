@@ -232,12 +232,11 @@ class Reproduce(Checked):
     profile: Literal["full", "quick"]
     seed: Seed
     out: str
-    root: str
-    engine: Literal["ray", "local"]
+    data: Data
+    engine: Engine
 
 
 @dataclass(frozen=True)
 class Fetch(Checked):
-    data: Choices[str]
-    root: str
+    data: Data
     mirror: str

@@ -56,19 +56,22 @@ def _describe(settings: Check) -> None:
     )
     lines = []
     for file in files:
-        lines += [
-            f"{file.name}: {note}." for note in [f"ignored {', '.join(file.ignored) or 'no column'}", *file.notes]
-        ]
+        notes = [f"ignored {', '.join(file.ignored) or 'no column'}", *file.notes]
+        notes.append(f"{file.copies:,} rows are exact repeats of an earlier row, apart from any id")
+        lines += [f"{file.name}: {note}." for note in notes]
     lines.append(
         f"{data['rows']:,} {'synthetic ' * schema.synthetic}rows, {data['positives']:,} positive "
-        f"({data['positives'] / data['rows']:.0%}). {data['repeats']:,} repeat an earlier row in every field and the "
-        "label, and stay on its side of a split."
+        f"({data['positives'] / data['rows']:.0%}). {data['repeats']:,} equal an earlier row in the fields above "
+        "and the label, and stay on its side of a split."
     )
     if data["positives"] in (0, data["rows"]):
         lines.append("All rows have the same label, so this file can train a model only together with others.")
     if data["label_cutoff"]:
         lines.append(f"The label is just the questionnaire's cut-off ({data['label_cutoff']}), not a diagnosis.")
-    lines += [f"{name} alone gives the label away. Consider leaving it out." for name in data["gives_label_away"]]
+    lines += [
+        f"{name} gives the label away, for all rows or for many. Consider leaving it out."
+        for name in data["gives_label_away"]
+    ]
     print_text("\n".join(lines))
     if target:
         RunFolder(target.parent).finish({"data": data})

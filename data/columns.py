@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from data.schema import Schema
 from data.spelling import key
@@ -24,6 +25,7 @@ class Matched:
     row_numbers: Array
     columns: dict[str, Column]
     ignored: list[str]
+    copies: int  # rows equal to an earlier one in every column but the id
 
 
 def sample(numbers: Array) -> str:
@@ -73,6 +75,16 @@ def body_rows(table: Table, header_row: int) -> Array:
     return rows
 
 
+def _copies(cells: Array, rows: Array, columns: list[int]) -> int:
+    kind = np.zeros(len(rows), dtype=np.int64)
+    for column in columns:
+        codes, distinct = pd.factorize(cells[rows, column])
+        if kind.max() >= 2**62 // len(distinct):
+            kind = pd.factorize(kind)[0]
+        kind = kind * len(distinct) + codes
+    return len(rows) - len(pd.unique(kind))
+
+
 def match(
     tables: list[Table], schema: Schema, chosen: dict[str, str], required: list[str], prefix: str, labelled: bool = True
 ) -> Matched:
@@ -116,4 +128,5 @@ def match(
         raise UserError(f"{table.name} has a header but no records.")
     columns = {role: Column(header[i], table.cells[rows, i], table.value_labels.get(i, {})) for role, i in used.items()}
     ignored = [cell for i, cell in enumerate(header) if cell and i not in used.values()]
-    return Matched(table.name, rows + table.first_row, columns, ignored)
+    copies = _copies(table.cells, rows, [i for i, cell in enumerate(header) if cell and i not in found["id"]])
+    return Matched(table.name, rows + table.first_row, columns, ignored, copies)

@@ -46,7 +46,7 @@ def _is_yes_no(column: _Seen) -> bool:
     return set(map(key, column.spellings)) <= set(map(key, YES + NO))
 
 
-def _reason_to_omit(column: _Seen, label: _Seen) -> str | None:
+def _reason_to_omit(column: _Seen, label: _Seen, is_item: bool) -> str | None:
     count = len(column.spellings)
     if count < 2:
         return "it never varies"
@@ -56,7 +56,7 @@ def _reason_to_omit(column: _Seen, label: _Seen) -> str | None:
         return f"it has {count:,} different texts"
     if column.numeric and count > 5 and _TOTAL.search(key(column.header)):
         return "it looks like a total score"
-    if gives_away(column.values, np.unique(label.values, return_inverse=True)[1], column.numeric):
+    if gives_away(column.values, np.unique(label.values, return_inverse=True)[1], column.numeric, is_item):
         return "it gives the label away"
     return None
 
@@ -100,10 +100,10 @@ def draft_schema(tables: list[Table], label_header: str | None) -> str:
             f"'data.columns={{label: HEADER}}'. Those with two values are: {binary[:600] or 'none'}."
         )
 
-    reasons = {column.header: _reason_to_omit(column, label) for column in columns if column is not label}
+    series = list(map(_series, columns))
+    items = {c.header for c, own in zip(columns, series, strict=True) if own and series.count(own) >= 3}
+    reasons = {c.header: _reason_to_omit(c, label, c.header in items) for c in columns if c is not label}
     inputs = [column for column in columns if column is not label and reasons[column.header] is None]
-    series = list(map(_series, inputs))
-    items = {c.header for c, own in zip(inputs, series, strict=True) if own and series.count(own) >= 3}
     draft = {
         "label": {"headers": [label.header], "meaning": f"a positive {label.header}"},
         "id": [header for header, reason in reasons.items() if reason == "it looks like an id"],

@@ -32,13 +32,14 @@ def _download(url: str, name: str) -> bytes:
 
 def fetch(settings: Fetch) -> None:
     by_hand = []
-    for part in dict.fromkeys(part for preset in settings.data for part in parts_of(preset)):
+    uci = [name for name, file in FILES.items() if file.archive]
+    for part in uci if settings.data.name == "uci" else parts_of(settings.data.name):
         file = FILES[part]
-        path = Path(settings.root) / file.name
+        path = Path(settings.data.root) / file.name
         if path.exists():
             print(f"{part}: {path} is already there")
         elif file.archive is None:
-            by_hand.append(f"{part} cannot be fetched. {how_to_get(part, settings.root)}")
+            by_hand.append(f"{part} cannot be fetched. {how_to_get(part, settings.data.root)}")
         else:
             content = _download(f"{settings.mirror.rstrip('/')}/{file.archive}", file.name)
             write(path, content)

@@ -26,6 +26,7 @@ class FileAccount:
     ignored: list[str]
     notes: list[str]
     unlabelled: int
+    copies: int
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_sit
     with path.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
     headers = {role: column.header for role, column in columns.items()}
-    account = FileAccount(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()))
+    account = FileAccount(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()), matched.copies)
 
     records = Records(cleaned.values[labelled], cleaned.labels[labelled].astype(np.int8))
     ids = columns["id"].cells if "id" in columns else numbers

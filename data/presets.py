@@ -89,7 +89,7 @@ def schema_of(data: Data) -> Schema:
 def how_to_get(part: str, root: str) -> str:
     file = FILES[part]
     if file.archive:
-        return f"Get it with: python -m data.fetch data={part} root={root}"
+        return f"Get it with: python -m data.fetch data={part} data.root={root}"
     return f"Download it from {file.source} and save it as {Path(root) / file.name}"
 
 

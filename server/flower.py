@@ -25,12 +25,13 @@ from runs.errors import UserError, exit_on_error
 from runs.folder import RunFolder
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 
-START_SECONDS = 60
+START_SECONDS, STOP_SECONDS = 60, 10
 # The bundle is this file alone, since fedscreen is installed.
 APP = """\
 [project]
 name = "fedscreen"
 version = "0.1.0"
+description = "A federated screening study"
 
 [tool.flwr.app]
 publisher = "fedscreen"
@@ -55,6 +56,19 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def _stop(leader: subprocess.Popen[bytes]) -> None:
+    """The SuperLink leads a process group that holds the simulation and its Ray."""
+    deadline = time.monotonic() + STOP_SECONDS
+    with suppress(ProcessLookupError):
+        os.killpg(leader.pid, signal.SIGTERM)
+        while time.monotonic() < deadline:
+            leader.poll()
+            os.killpg(leader.pid, 0)  # raises once the group is empty
+            time.sleep(0.1)
+        os.killpg(leader.pid, signal.SIGKILL)
+    leader.wait()
+
+
 @contextmanager
 def _superlink(home: Path, environment: dict[str, str]) -> Iterator[None]:
     port = _free_port()
@@ -73,9 +87,7 @@ def _superlink(home: Path, environment: dict[str, str]) -> Iterator[None]:
             time.sleep(0.1)
         yield
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGTERM)
-        process.wait()
+        _stop(process)
 
 
 def run_under_flower(arguments: list[str]) -> None:

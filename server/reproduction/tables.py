@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -55,10 +55,10 @@ def _run(experiment: Experiment, settings: Reproduce) -> Outcome:
     arguments = [*experiment.arguments, f"seed={settings.seed}", _quoted("out", out / experiment.name)]
     arguments += QUICK_ELM if quick else ()
     if experiment.variant is None:
-        arguments += [f"engine={settings.engine}", _quoted("data.root", settings.root)]
+        arguments += [_quoted("data.root", settings.data.root)]
         study = compose("simulate", Simulate, [*arguments, *(QUICK_SEARCH if quick else ())])
-        return Outcome(experiment, study, simulation.run_study(study))
-    table, schema = write_variant(experiment.variant, settings.root, settings.seed, out / "data" / experiment.name)
+        return Outcome(experiment, study, simulation.run_study(replace(study, engine=settings.engine)))
+    table, schema = write_variant(experiment.variant, settings.data.root, settings.seed, out / "data" / experiment.name)
     run = compose("elm", ElmRun, [*arguments, "data=file", _quoted("data.path", table), _quoted("data.schema", schema)])
     return Outcome(experiment, run, elm_study.run_study(run))
 
@@ -91,7 +91,7 @@ def reproduce(settings: Reproduce) -> None:
     # A missing file should stop the command now, not in an hour.
     for preset in {preset for experiment in planned for preset in experiment.presets}:
         for part in parts_of(preset):
-            locate(part, settings.root)
+            locate(part, settings.data.root)
     seconds = {experiment.name: experiment.seconds[settings.profile == "quick"] for experiment in planned}
     say(f"{len(seconds)} runs in the {settings.profile} profile: about {duration(sum(seconds.values()))} on two cores.")
     say(f"If stopped, continue with out={settings.out}")

@@ -1,0 +1,184 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit, logit
+from sklearn import metrics as reference
+from statsmodels.stats.proportion import proportion_confint
+
+from data.records import Records
+from data.schema import load_schema
+from evaluation.calibration import fit_decision
+from evaluation.census import label_cutoff, labels_by_score
+from evaluation.counts import BINS, crosstab, to_bins
+from evaluation.intervals import Paired, area_under_curve, auc_difference, paired_proportions, proportion
+from evaluation.metrics import model_metrics
+from evaluation.results import verdict
+from evaluation.score_rule import apply_rule
+from evaluation.tally import Grouping, Scores, tally
+from runs.arrays import add_up
+
+SCHEMA = load_schema("qchat10")
+GROUPING = Grouping(["a", "b", "c"], (20, 28))
+
+
+def cohort(seed, rows=400, noise=1.0):
+    """The label depends on the score alone; the model sees the score through noise."""
+    generator = np.random.default_rng(seed)
+    values = np.zeros((rows, 16))
+    values[:, :10] = generator.random((rows, 10)) < generator.random((rows, 1)) * 0.8
+    values[:, 10], values[:, 11] = generator.integers(12, 37, rows), generator.integers(2, size=rows)
+    total = values[:, :10].sum(axis=1)
+    labels = (generator.random(rows) < expit(0.7 * (total - 4))).astype(int)
+    odds = 0.7 * (total - 4) + noise * generator.normal(size=rows)
+    return Records(values, labels), generator.integers(3, size=rows), odds, total
+
+
+def from_sites(records, site, odds):
+    parts = [site == index for index in range(3)]
+    sums = add_up(tally(SCHEMA, records[p], site[p], {"m": Scores(odds[p], odds[p] >= 0)}, GROUPING) for p in parts)
+    return model_metrics(SCHEMA, sums, GROUPING, 0.02, label_is_cutoff=False)
+
+
+def delong(labels, *scores):
+    """From every pair of a positive and a negative row. Two scores give their difference."""
+    wins = [(np.sign(s[labels == 1][:, None] - s[labels == 0]) + 1) / 2 for s in scores]
+    pairs = wins[0] - wins[1] if len(wins) == 2 else wins[0]
+    return pairs.mean(), np.sqrt(sum(stats.sem(pairs.mean(axis=axis)) ** 2 for axis in (0, 1)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sums_over_sites_give_scikit_learns_metrics(seed):
+    records, site, odds, total = cohort(seed)
+    odds *= [1, 0.05, 6][seed % 3]  # timid and overconfident models too
+    models, y = from_sites(records, site, odds), records.labels
+    for name, score, flags in (("m", odds, odds >= 0), ("score_rule", total, total >= 3)):
+        entry = models[name]
+        for measure in ("accuracy", "precision", "recall", "f1"):
+            assert entry[measure] == pytest.approx(getattr(reference, f"{measure}_score")(y, flags))
+        assert entry["specificity"] == pytest.approx(reference.recall_score(y, flags, pos_label=0))
+        assert entry["auc"] == pytest.approx(reference.roc_auc_score(y, score), abs=5e-4)
+        assert entry["intervals"]["accuracy"] == pytest.approx(
+            proportion_confint((flags == y).sum(), len(y), method="wilson")
+        )
+        auc, error = delong(y, score)
+        expected = expit(stats.norm.interval(0.95, logit(auc), error / (auc * (1 - auc))))
+        assert entry["intervals"]["auc"] == pytest.approx(expected, abs=1e-3)
+        roc = entry["curves"]["roc"]
+        assert reference.auc(roc["false_positive_rate"], roc["sensitivity"]) == pytest.approx(auc, abs=2e-3)
+        ages, sexes = records.values[:, 10], records.values[:, 11]
+        groups = {
+            ("site", "b"): site == 1,
+            ("sex", "male"): sexes == 1,
+            ("age", "20 to under 28 months"): (ages >= 20) & (ages < 28),
+        }
+        for (by, group), rows in groups.items():
+            assert entry["groups"][by][group]["accuracy"] == pytest.approx((flags == y)[rows].mean())
+            assert entry["groups"][by][group]["auc"] == pytest.approx(
+                reference.roc_auc_score(y[rows], score[rows]), abs=2e-3
+            )
+    assert models["m"]["loss"] == pytest.approx(reference.log_loss(y, expit(odds)), rel=1e-3)
+    assert models["m"]["brier"] == pytest.approx(reference.brier_score_loss(y, expit(odds)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_paired_differences_match_brute_force(seed):
+    records, site, odds, total = cohort(seed)
+    y, versus = records.labels, from_sites(records, site, odds)["m"]["versus"]["score_rule"]
+    difference, error = delong(y, odds, total)
+    assert list(versus["auc"].values()) == pytest.approx(
+        [difference, *stats.norm.interval(0.95, difference, error)], abs=5e-4
+    )
+    for measure, rows in (("accuracy", y >= 0), ("recall", y == 1), ("specificity", y == 0)):
+        gains = (((odds >= 0) == y).astype(int) - ((total >= 3) == y))[rows]
+        expected = [gains.mean(), *stats.norm.interval(0.95, gains.mean(), stats.sem(gains))]
+        assert list(versus[measure].values()) == pytest.approx(expected, abs=5e-3)
+
+    def gain(negative, positive):
+        rows = np.r_[negative, positive]
+        false, true, _ = reference.roc_curve(y[rows], odds[rows], drop_intermediate=False)
+        return (total[negative] >= 3).mean() - false[true >= (total[positive] >= 3).mean() - 1e-12][0]
+
+    classes, ours = (np.flatnonzero(y == 0), np.flatnonzero(y == 1)), versus["specificity_at_rule_sensitivity"]
+    interval = stats.bootstrap(classes, gain, n_resamples=400, method="percentile", rng=0).confidence_interval
+    assert ours["value"] == pytest.approx(gain(*classes), abs=0.006)
+    assert [ours["low"], ours["high"]] == pytest.approx(list(interval), abs=0.05)
+
+
+def test_curves_and_predictive_values_match_the_rows():
+    records, site, odds, _ = cohort(0, rows=3000)
+    entry, y, p = from_sites(records, site, odds)["m"], records.labels, expit(odds)
+    band = (p * 10).astype(int)
+    assert entry["curves"]["calibration"]["observed"] == pytest.approx(
+        [y[band == b].mean() for b in range(10)], abs=0.01
+    )
+    assert entry["curves"]["calibration"]["predicted"] == pytest.approx(
+        [p[band == b].mean() for b in range(10)], abs=0.002
+    )
+    benefit = [((p >= t) * (y - (1 - y) * t / (1 - t))).mean() for t in (0.1, 0.3, 0.5)]
+    assert [entry["curves"]["decision"]["net_benefit"][i] for i in (4, 14, 24)] == pytest.approx(benefit, abs=0.002)
+    precision, recall, _ = reference.precision_recall_curve(y, odds)
+    curve = entry["curves"]["precision_recall"]
+    assert np.interp(0.8, curve["sensitivity"], curve["precision"]) == pytest.approx(
+        precision[recall >= 0.8][-1], abs=0.01
+    )
+    weights = np.where(y == 1, 0.02 / y.sum(), 0.98 / (1 - y).sum())
+    for name, label in (("positive", 1), ("negative", 0)):
+        expected = reference.precision_score(y, odds >= 0, pos_label=label, sample_weight=weights)
+        assert entry["predictive_values"][name]["value"] == pytest.approx(expected)
+
+
+def test_intervals_at_the_edges():
+    assert proportion(0, 0) is None and paired_proportions(0, 0, 0) is None
+    assert (proportion(0, 9).low, proportion(145, 145).high) == (0, 1)
+    assert area_under_curve(1.0, 0.0, 20).low == pytest.approx(proportion_confint(20, 20, method="wilson")[0])
+    assert auc_difference(Paired.from_rows(np.arange(3), np.arange(3), np.ones(3))) is None
+
+
+def test_the_f1_interval_covers_the_truth():
+    from evaluation.intervals import f1_score
+
+    counts = np.random.default_rng(0).multinomial(100, [0.3, 0.15, 0.55], size=2000)
+    covered = [(e := f1_score(tp, errors)).low <= 0.6 / 0.75 <= e.high for tp, errors, _ in counts]
+    assert 0.93 < np.mean(covered) < 0.97
+
+
+def test_the_verdict_follows_the_interval():
+    def of(odds, rows=slice(None)):
+        return verdict(from_sites(records[rows], site[rows], odds[rows])["m"]["versus"]["score_rule"])
+
+    records, site, noisy, total = cohort(0, noise=3)
+    assert of(noisy) == "worse" and of(total - 4.0) == "cannot_tell" and of(2.0 * records.labels - 1) == "better"
+    assert of(2.0 * records.labels - 1, np.arange(18)) == "cannot_tell"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_rule_decides_only_what_every_completion_would(seed):
+    values = cohort(seed, 60)[0].values
+    values[:, :10][np.random.default_rng(seed).random((60, 10)) < 0.2] = np.nan
+    scores = apply_rule(SCHEMA, SCHEMA.score, values)
+    for row, answers in enumerate(values[:, :10]):
+        possible = {np.nansum(answers) + extra >= 3 for extra in range(np.isnan(answers).sum() + 1)}
+        assert scores.decided[row] == (len(possible) == 1)
+        assert scores.flagged[row] == (possible == {True})
+
+
+def test_a_cutoff_label_is_judged_on_complete_rows():
+    records, _, _, total = cohort(0)
+    assert label_cutoff(SCHEMA, labels_by_score(SCHEMA, records)) is None
+    records.values[::3, :4] = np.nan
+    assert label_cutoff(SCHEMA, labels_by_score(SCHEMA, Records(records.values, total >= 4))) == "Q-CHAT-10 score ≥ 4"
+
+
+def test_calibration_recovers_a_known_distortion_and_the_wanted_sensitivity():
+    generator = np.random.default_rng(0)
+    raw = generator.normal(0, 4, 50_000)
+    labels = generator.random(50_000) < expit(0.4 * raw - 1)
+    decision = fit_decision(crosstab((2, BINS), labels, to_bins(raw)), sensitivity=0.9)
+    assert (decision.slope, decision.intercept) == pytest.approx((0.4, -1), abs=0.03)
+    assert 0.9 <= (decision.calibrate(raw[labels]) >= decision.threshold).mean() < 0.902
+
+
+def test_calibration_of_separated_classes_is_finite_and_keeps_them_apart():
+    raw = np.array([-9.0, -1, 2, 30] * 50)
+    decision = fit_decision(crosstab((2, BINS), raw > 0, to_bins(raw)))
+    assert ((decision.calibrate(raw) >= 0) == (raw > 0)).all() and decision.slope < 20

@@ -1,0 +1,66 @@
+import errno
+import os
+
+import pytest
+
+from runs.errors import UserError
+from runs.folder import open_run
+from tests.support import ALONE, from_file, outcome, questionnaire, saved, settings, simulate
+
+
+def test_a_full_disk_at_any_write_loses_nothing(tmp_path, monkeypatch):
+    arguments = [*ALONE, "data.rows=120", "federation.rounds=1"]
+    simulate(tmp_path / "unbroken", *arguments)
+    fsync, causes = os.fsync, []
+    # Each attempt gets one write further than the last.
+    for allowed in range(30):
+        writes = iter(range(allowed))
+
+        def until_full(descriptor, writes=writes):
+            if next(writes, None) is None:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            fsync(descriptor)
+
+        monkeypatch.setattr(os, "fsync", until_full)
+        try:
+            simulate(tmp_path / "run", *arguments)
+            break
+        except OSError as error:
+            causes.append(str(error))
+            assert not list(tmp_path.rglob("*.partial")) and not (tmp_path / "run" / "metrics.json").exists()
+    assert len(causes) >= 6 and all("cannot write" in cause and "No space" in cause for cause in causes)
+    assert outcome(tmp_path / "run") == outcome(tmp_path / "unbroken")
+
+
+def test_a_finished_run_is_left_as_it_is(demo_run):
+    out, metrics = demo_run
+
+    def files():
+        return {file: file.stat().st_mtime_ns for file in out.rglob("[!.]*")}
+
+    before = files()
+    assert simulate(out, "prevalence=0.02", "engine=ray") == metrics and files() == before
+    with pytest.raises(UserError, match="holds a run with seed=0, not 1"):
+        simulate(out, "prevalence=0.02", "seed=1")
+    assert files() == before
+
+
+def test_resuming_with_other_data_is_refused(tmp_path):
+    arguments = [*from_file(saved(questionnaire(), tmp_path / "f.csv")), *ALONE]
+    simulate(tmp_path / "run", *arguments)
+    saved(questionnaire(seed=1), tmp_path / "f.csv")
+    with pytest.raises(UserError, match="other data"):
+        simulate(tmp_path / "run", *arguments)
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    study = settings(f"out={tmp_path}")
+    with open_run(study, []), pytest.raises(UserError, match="Another run is using"), open_run(study, []):
+        pass
+
+
+def test_a_folder_with_other_files_is_refused(tmp_path):
+    (tmp_path / "trials.csv").write_text("mine")
+    with pytest.raises(UserError, match="holds other files"):
+        simulate(tmp_path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]

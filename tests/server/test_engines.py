@@ -1,0 +1,200 @@
+"""Whole commands in processes of their own: Ray, Flower, sweeps, and being killed."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import psutil
+import pytest
+
+from evaluation.saved import read_model
+from tests.support import ALONE, ROOT, SMALL, command, csv_rows, outcome, simulate
+
+LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300  # only so that a fault cannot hang the tests
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+@contextmanager
+def started(out, *arguments):
+    line = [sys.executable, "-m", "server.simulate", *SMALL, *LONGER, f"out={out}", *arguments]
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def checkpoints(out):
+    return len(list(out.glob("checkpoints/*.json")))
+
+
+def assert_all_end(processes):
+    def is_running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    assert processes
+    wait_until(lambda: not any(map(is_running, processes)))
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    simulate(out, *LONGER)
+    return outcome(out)
+
+
+def test_ray_gives_the_in_process_result_on_loopback_though_a_worker_is_killed(unbroken, tmp_path):
+    with started(tmp_path, "engine.workers=2") as run:
+        wait_until(lambda: checkpoints(tmp_path) >= 1)
+        family = run.children(recursive=True)
+        living = [process for process in (run, *family) if process.status() != psutil.STATUS_ZOMBIE]
+        listening = {c.laddr.ip for p in living for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
+        next(process for process in living if "ray::_Worker" in " ".join(process.cmdline())).kill()
+        assert checkpoints(tmp_path) < 6
+        errors = run.communicate()[1]
+        assert run.returncode == 0, errors
+    assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+    assert outcome(tmp_path) == unbroken
+    assert_all_end(family)
+
+
+def test_a_run_killed_again_and_again_ends_with_the_unbroken_result(unbroken, tmp_path):
+    for engine, reached, how in (("ray", 1, signal.SIGKILL), ("local", 3, signal.SIGINT), ("local", 6, signal.SIGKILL)):
+        with started(tmp_path, f"engine={engine}") as run:
+            wait_until(lambda reached=reached: checkpoints(tmp_path) >= reached)
+            family = [run, *run.children(recursive=True)]
+            run.send_signal(how)
+            assert "Traceback" not in run.communicate()[1] and run.returncode != 0
+        assert_all_end(family)
+        assert not (tmp_path / "metrics.json").exists()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("server.search.cross_validate", None)  # every generation is stored by now
+        simulate(tmp_path, *LONGER)
+    assert outcome(tmp_path) == unbroken
+
+
+def test_flwr_run_gives_the_in_process_result(tmp_path):
+    arguments = [*SMALL, "federation.rounds=2", "data.rows=300"]
+    command("server.flower", *arguments, "out='under flower'", cwd=tmp_path)
+    expected = simulate(tmp_path / "local", *arguments, *ALONE)
+    theirs, ours = (read_model(tmp_path / name).fitted for name in ("under flower", "local"))
+    assert theirs.settings == ours.settings
+    for layer, weights in ours.weights.items():
+        np.testing.assert_allclose(theirs.weights[layer], weights, atol=1e-5)
+    metrics = json.loads((tmp_path / "under flower" / "metrics.json").read_text())
+    for name, entry in expected["models"].items():
+        assert metrics["models"][name]["confusion"] == entry["confusion"]
+
+
+def test_the_checkout_is_a_flower_app_whose_bundle_takes_no_other_file(tmp_path):
+    import io
+    import shutil
+    import zipfile
+
+    from flwr.cli.build import build_fab_from_disk
+
+    for name in ("pyproject.toml", "server/app.py", "client/app.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / name)
+    (tmp_path / "patients.json").write_text("{}")
+    names = zipfile.ZipFile(io.BytesIO(build_fab_from_disk(tmp_path))).namelist()
+    assert sorted(names) == [".info/CONTENT", "client/app.py", "pyproject.toml", "server/app.py"]
+
+
+@pytest.mark.parametrize("launcher", [[], ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "engine.workers=1"]])
+def test_a_sweep_ends_with_one_table(tmp_path, launcher):
+    done = command("server.simulate", "-m", *SMALL, *ALONE, "data.rows=200", "seed=0,1", *launcher, cwd=tmp_path)
+    (sweep,) = (tmp_path / "outputs").iterdir()
+    rows = csv_rows(sweep / "sweep.csv")
+    assert [row["seed"] for row in rows] == ["0", "1"] and done.stdout.count("Against the score") == 1
+    assert float(rows[1]["auc"]) == outcome(sweep / "1")["metrics"]["models"]["cnn_lstm"]["auc"]
+
+
+def test_a_failed_run_fails_the_sweep_but_not_its_other_runs(tmp_path):
+    arguments = [*SMALL, *ALONE, "engine=local", "federation.rounds=0,1", f"out={tmp_path}"]
+    done = command("server.simulate", "-m", *arguments, check=False)
+    assert done.returncode == 1 and "federation.rounds" in done.stderr
+    assert [row["run"] for row in csv_rows(tmp_path / "sweep.csv")] == ["1"]
+
+
+SPY = """
+import json, os, runpy, sys
+from pathlib import Path
+from unittest import mock
+
+seen = {}
+
+class Spy:
+    '''Notes the environment when each library is first imported, and stands in for ray.init.'''
+    def find_spec(self, name, path=None, target=None):
+        if name in ("flwr", "ray") and name not in seen:
+            seen[name] = dict(os.environ)
+            if name == "ray":
+                sys.meta_path.remove(self)
+                import ray
+                ray.init = init
+                return ray.__spec__
+
+def init(**options):
+    seen["init"] = options
+    seen["cluster_file"] = [file.read_text() for file in Path.home().glob("ray_bootstrap_config.yaml")]
+    raise SystemExit
+
+sys.meta_path.insert(0, Spy())
+try:
+    runpy.run_module("server.simulate", run_name="__main__", alter_sys=True)
+finally:
+    print(json.dumps(seen | {"home": os.environ["HOME"]}))
+"""
+
+
+def seen_by_ray(tmp_path, *arguments):
+    clean = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
+    line = [sys.executable, "-c", SPY, f"out={tmp_path / 'run'}", *arguments]
+    return json.loads(subprocess.check_output(line, env=clean, cwd=ROOT))
+
+
+def test_the_product_itself_applies_every_privacy_setting_in_time(tmp_path):
+    seen, other = seen_by_ray(tmp_path), seen_by_ray(tmp_path)
+    assert (seen["flwr"]["FLWR_TELEMETRY_ENABLED"], seen["flwr"]["FLWR_DISABLE_UPDATE_CHECK"]) == ("0", "1")
+    wanted = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token"}
+    assert wanted.items() <= seen["ray"].items()
+    assert len(seen["ray"]["RAY_AUTH_TOKEN"]) == 64 and seen["ray"]["RAY_AUTH_TOKEN"] != other["ray"]["RAY_AUTH_TOKEN"]
+    assert {"address": "local", "resources": {"TPU": 0}, "include_dashboard": False}.items() <= seen["init"].items()
+    assert seen["cluster_file"] == ["{}\n"] and seen["home"] == str(tmp_path)
+
+
+def test_a_users_cluster_keeps_its_own_settings(tmp_path):
+    seen = seen_by_ray(tmp_path, "engine.address=auto")
+    assert seen["init"]["address"] == "auto" and "resources" not in seen["init"] and not seen["cluster_file"]
+    assert not {"RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"} & seen["ray"].keys()
+
+
+def test_the_wheel_runs_outside_the_checkout(tmp_path):
+    import shutil
+
+    source = shutil.copytree(
+        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "outputs", "datasets", "*.egg-info")
+    )
+    command("build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    shutil.unpack_archive(next(tmp_path.glob("fedscreen-*.whl")), tmp_path / "site", "zip")
+    shutil.rmtree(source)
+    outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
+    where = subprocess.check_output([sys.executable, "-c", "import conf; print(conf.__file__)"], text=True, **outside)
+    assert where.startswith(str(tmp_path / "site"))
+    command("server.simulate", *SMALL, "engine=local", "out=run", **outside)
+    assert "ROC curve" in (tmp_path / "run" / "report.html").read_text()

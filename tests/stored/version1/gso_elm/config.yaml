@@ -1,0 +1,73 @@
+seed: 0
+out: gso_elm
+prevalence: null
+threshold:
+  sensitivity: null
+data:
+  path:
+  - synthetic.csv
+  schema: schema.yaml
+  columns: null
+  values: null
+  age_unit: null
+  sheet: null
+  name: file
+  root: datasets
+  rows: 1000
+  sites: 5
+  seed: 0
+federation:
+  clients: 5
+  partition: iid
+  concentration: 0.5
+  column: null
+  rounds: 20
+  local_epochs: 2
+  participation: 1.0
+  strategy: fedavg
+  proximal_mu: 0.01
+  server_learning_rate: 0.1
+evaluation:
+  path: null
+  schema: null
+  columns: null
+  values: null
+  age_unit: null
+  sheet: null
+  name: holdout
+  inner_folds: 3
+  outer_folds: 5
+  test_share: 0.2
+  data: null
+elm:
+  population: 4
+  iterations: 3
+  patience: 10
+  repeats: 3
+  scoring: balanced_accuracy
+  size_penalty: 0.01
+  folds: 5
+  max_rows: 5000
+  hidden:
+  - 20
+  penalty:
+  - 1.0e-06
+  - 1.0e-05
+  - 0.0001
+  - 0.001
+  - 0.01
+  - 0.1
+  - 1.0
+  - 10.0
+  - 100.0
+  scaler:
+  - minmax
+  - standard
+  - robust
+  - unit_norm
+  tune_weights: false
+  activation: sigmoid
+  weight_scale: 1.0
+  readout: logistic
+  balance: weights
+  ensemble: 1

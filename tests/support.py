@@ -1,0 +1,84 @@
+"""Small studies, files and commands for the tests."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from client.network import Candidate
+from conf.settings import Data, Simulate
+from data.loading import load
+from runs.command import compose
+from server.simulation.run import run_study
+
+ROOT = Path(__file__).parents[1]
+ALONE = ["compare.pooled=false", "compare.site_alone=false", "compare.gso_elm=false"]
+SMALL_ELM = ["elm.population=4", "elm.iterations=3", "elm.hidden=20"]
+SMALL = ["federation.rounds=3", "federation.clients=3", "search.population=3", "search.iterations=2"]
+SMALL += ["model.hidden=[8,16]", "model.filters=8", *SMALL_ELM]
+HEADER = ["id", *(f"A{n}" for n in range(1, 11)), "age", "sex", "jaundice", "class"]
+
+
+def settings(*overrides):
+    return compose("simulate", Simulate, ["engine=local", *SMALL, *overrides])
+
+
+def simulate(out, *overrides):
+    return run_study(settings(f"out='{out}'", *overrides))
+
+
+def candidate(**changes):
+    usual = {"learning_rate": 0.01, "dropout": 0.0, "filters": 4, "hidden": 5, "batch_size": 8, "kernel": 3, "pool": 1}
+    usual |= {"readout": "sum", "inputs": "all", "conv_layers": 1, "dense": 0, "lstm": True, "class_weights": False}
+    return Candidate(**usual | changes)
+
+
+def command(module, *arguments, check=True, **options):
+    done = subprocess.run(
+        [sys.executable, "-m", module, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def questionnaire(rows=60, seed=0):
+    """A synthetic Q-CHAT-10 table whose label is a noisy function of the score."""
+    generator = np.random.default_rng(seed)
+    answers = generator.random((rows, 10)) < generator.random((rows, 1)) * 0.8
+    frame = pd.DataFrame(answers.astype(int), columns=HEADER[1:11])
+    frame.insert(0, "id", [f"c{n}" for n in range(rows)])
+    frame["age"] = generator.integers(24, 73, rows) / 2
+    frame["sex"] = generator.choice(["f", "m"], rows)
+    frame["jaundice"] = generator.choice(["no", "yes"], rows)
+    frame["class"] = np.where(answers.sum(axis=1) + generator.logistic(size=rows) > 4, "yes", "no")
+    return frame
+
+
+def saved(frame, path):
+    frame.to_csv(path, index=False)
+    return path
+
+
+def from_file(path, schema="qchat10"):
+    return ["data=file", f"data.path='{path}'", f"data.schema='{schema}'"]
+
+
+def read(path, schema="qchat10", **reading):
+    return load(Data(name="file", root="", path=(str(path),), schema=str(schema), **reading))
+
+
+def csv_rows(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def outcome(folder):
+    """Everything that a run computed."""
+    names = ("trials.csv", "predictions.csv", "model/weights.safetensors", "model/model.json")
+    metrics = json.loads((Path(folder) / "metrics.json").read_text())
+    return {name: (Path(folder) / name).read_bytes() for name in names} | {"metrics": metrics}
