@@ -16,13 +16,16 @@ from runs.errors import UserError
 # More unreadable cells than both of these are another coding, not slips of the pen.
 STRAY_CELLS = 2
 STRAY_SHARE = 0.05
+STRAY_AGE_SHARE = 0.2  # the other unit would put far more ages out of range
 UNREADABLE = np.inf
+UNLISTED = -np.inf
 
 
 @dataclass(frozen=True)
 class Cleaned:
     values: Array
     impossible: Array  # which values were there but could not be true; they are NaN in `values`
+    unlisted: Array  # which texts the schema does not list; they are its `otherwise` category
     labels: Array  # NaN where a row has no label
 
 
@@ -59,8 +62,7 @@ class _Reader:
         value = number(text)
         if spec.categories:
             # A number is a code for some category, not another category.
-            is_other = spec.otherwise is not None and value is None
-            return list(spec.categories).index(str(spec.otherwise)) if is_other else UNREADABLE
+            return UNLISTED if spec.otherwise is not None and value is None else UNREADABLE
         if value is None or (self.whole and not value.is_integer()):
             return UNREADABLE
         return value * self.factor if self.possible(value) else UNREADABLE
@@ -112,15 +114,11 @@ def _read_column(name: str, spec: Field, matched: Matched, schema: Schema, readi
         _refuse_thousands(reader, list(distinct), where)
     meanings = np.array([reader.value(cell) for cell in distinct], dtype=np.float64)
     values: Array = meanings[codes]
-    unreadable = np.isinf(values)
+    unreadable = values == UNREADABLE
     filled = np.count_nonzero(~np.isnan(values))
-    if spec.unit:
-        # An impossible age says nothing about the other ages, unless most are.
-        tolerated = max(STRAY_CELLS, filled / 2)
-    else:
-        tolerated = 0 if name == "label" else max(STRAY_CELLS, STRAY_SHARE * filled)
+    tolerated = 0 if name == "label" else max(STRAY_CELLS, (STRAY_AGE_SHARE if spec.unit else STRAY_SHARE) * filled)
     if unreadable.sum() > tolerated:
-        strange = [cell.strip()[:30] for cell in distinct[np.isinf(meanings)][:5]]
+        strange = [cell.strip()[:30] for cell in distinct[meanings == UNREADABLE][:5]]
         raise UserError(
             f"{where} has values that are not understood as {name}: {', '.join(map(repr, strange))} "
             f"({sample(matched.row_numbers[unreadable])}). {_remedy(name, reader, strange, prefix)}"
@@ -136,6 +134,9 @@ def clean(matched: Matched, schema: Schema, reading: Reading, prefix: str) -> Cl
     for index, (name, spec) in enumerate(specs.items()):
         if name in matched.columns:
             values[:, index] = _read_column(name, spec, matched, schema, reading, prefix)
-    impossible = np.isinf(values)
+    impossible, unlisted = values == UNREADABLE, values == UNLISTED
     values[impossible] = np.nan
-    return Cleaned(values[:, :-1], impossible[:, :-1], values[:, -1])
+    for index, spec in enumerate(schema.fields.values()):
+        if spec.otherwise is not None:
+            values[unlisted[:, index], index] = list(spec.categories).index(spec.otherwise)
+    return Cleaned(values[:, :-1], impossible[:, :-1], unlisted[:, :-1], values[:, -1])

@@ -55,6 +55,11 @@ def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_sit
         for name, impossible in zip(schema.fields, cleaned.impossible.T, strict=True)
         if impossible.any()
     ]
+    notes += [
+        f"{columns[name].header} is not in the schema's list, so counts as {spec.otherwise}, in {sample(numbers[rows])}"
+        for (name, spec), rows in zip(schema.fields.items(), cleaned.unlisted.T, strict=True)
+        if rows.any()
+    ]
     if not labelled.all():
         notes.append(f"left out for lack of a label: {sample(numbers[~labelled])}")
     if absent := [name for name in schema.covariates if name not in columns]:

@@ -21,7 +21,7 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
 MAX_WORKBOOK_CELLS = 50_000_000
 HEAD_LINES = 60
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls")
 
 
 @dataclass(frozen=True)
@@ -64,16 +64,26 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
     return Table(name, np.vstack([header, _text_cells(frame)]), first_row=0, structured=True)
 
 
+def _refuse_swallowed_rows(table: Table, separator: str, per_row: int) -> None:
+    """A quote that is never closed takes the rows below it into one cell, and they would be lost."""
+    for column in table.cells.T:
+        for cell in pd.unique(column):
+            if "\n" in cell and cell.count(separator) >= max(0.75 * per_row, 2):
+                row = np.flatnonzero(column == cell)[0] + table.first_row
+                raise UserError(f"In {table.name}, a quote in row {row} is not closed, so it swallows the next rows.")
+
+
 def _delimited(text: str, name: str) -> Table:
-    declared = re.match(r'"?sep=(.)"?\r?\n', text, re.IGNORECASE)
     head = text[:1_000_000].splitlines()[:HEAD_LINES]
-    # The line with the most fields, the header or a row, is free of titles and notes.
-    separator = declared[1] if declared else max(",;\t|", key=lambda mark: _fullest(head, mark))
-    _check_size(name, max(text.count("\n"), text.count("\r")), max(line.count(separator) for line in head))
-    dialect = clevercsv.Detector().detect("\n".join(head)[:20_000], delimiters=[separator])
-    quote = "'" if dialect is not None and dialect.quotechar == "'" and '"' not in text else '"'
+    dialect = clevercsv.Detector().detect("\n".join(head)[:30_000], delimiters=list(",;\t|"))
+    if dialect is None or not dialect.delimiter:
+        raise UserError(f"{name} has no columns separated by commas, semicolons, tabs or bars.")
+    # Weka quotes with apostrophes, and then uses no other quotes.
+    separator, quote = dialect.delimiter, "'" if dialect.quotechar == "'" and '"' not in text else '"'
     # Spare columns catch rows with too many cells, which the header check then reports by row.
     width = max(line.count(separator) for line in head) + 3
+    lines = text.count("\n") + (not text.endswith("\n"))
+    _check_size(name, lines, width - 2)
     frame = pd.read_csv(
         io.BytesIO(text.encode()),
         sep=separator,
@@ -86,13 +96,10 @@ def _delimited(text: str, name: str) -> Table:
         skip_blank_lines=False,
         skipinitialspace=True,
     )
-    return Table(name, frame.to_numpy())
-
-
-def _fullest(lines: list[str], separator: str) -> int:
-    """The most separators that a line shares with the next: a header and its first row agree."""
-    counts = [re.sub(r'"[^"]*"', "", line).count(separator) for line in lines if line.strip()]
-    return max(map(min, counts, counts[1:] or counts), default=0)
+    table = Table(name, frame.to_numpy())
+    if len(frame) < lines:
+        _refuse_swallowed_rows(table, separator, per_row=width - 3)
+    return table
 
 
 def _arff(text: str, name: str) -> Table:
@@ -147,10 +154,10 @@ def _spss(path: Path) -> Table:
 
 def _text(path: Path) -> Table:
     raw = path.read_bytes()
-    encoding = chardet.detect(raw)["encoding"]
+    encoding = chardet.detect(raw, max_bytes=len(raw) + 1)["encoding"]
     if encoding is None:
         raise UserError(f"{path} is not a text file. Give CSV, TSV, ARFF, .xlsx or .sav.")
-    text = raw.decode("utf-8" if encoding == "ascii" else encoding)
+    text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()  # which also makes every line end alike
     if not text.strip():
         raise UserError(f"{path} is empty.")
     if "\0" in text:

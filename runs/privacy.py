@@ -29,6 +29,8 @@ def confine_ray() -> None:
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, this binds loopback only
     os.environ["RAY_AUTH_MODE"] = "token"  # other users of this machine can reach loopback too
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    # If this process is killed, Ray's agents would wait a minute for it to come back.
+    os.environ.setdefault("RAY_gcs_rpc_server_reconnect_timeout_s", "5")
 
 
 @cache

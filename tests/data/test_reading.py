@@ -79,9 +79,10 @@ def as_arff(frame):
     return f"% synthetic\n@relation test\n{header}\n@data\n" + frame.to_csv(header=False, index=False, quotechar="'")
 
 
-def test_arff_and_wekas_quotes(tmp_path):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_arff_and_wekas_quotes(tmp_path, line_end):
     frame = FRAME.assign(place="Korea, South")
-    (tmp_path / "f.arff").write_text(as_arff(frame), encoding="utf-8-sig")
+    (tmp_path / "f.arff").write_text(as_arff(frame), encoding="utf-8-sig", newline=line_end)
     frame.to_csv(tmp_path / "f.csv", index=False, quotechar="'")
     assert_clean(read(tmp_path / "f.arff"))
     assert_clean(read(tmp_path / "f.csv"))
@@ -152,6 +153,20 @@ def test_impossible_values_are_missing_and_unlabelled_rows_are_left_out(tmp_path
     ]
 
 
+def test_an_unlisted_category_counts_as_other_and_is_reported(tmp_path):
+    dataset = read(saved(FRAME.assign(ethnicity=["Black"] * 29 + ["Māori"]), tmp_path / "f.csv"))
+    assert dataset.records.values[-2:, 14].tolist() == [1, 6]
+    assert dataset.files[0].notes[0].endswith("counts as other, in row 31")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late_in_a_large_file(tmp_path, encoding):
+    frame = questionnaire(8000)
+    frame.loc[7999, "id"] = "Zoë Müller, résumé"
+    frame.to_csv(tmp_path / "f.csv", index=False, encoding=encoding)
+    assert read(tmp_path / "f.csv").ids[-1] == "Zoë Müller, résumé"
+
+
 def test_one_unknown_label_is_refused(tmp_path):
     frame = FRAME.copy()
     frame.loc[4, "class"] = "maybe"
@@ -167,6 +182,7 @@ def test_one_unknown_label_is_refused(tmp_path):
         (",".join(HEADER), "no records"),
         (FRAME.to_csv(index=False, header=False), "no header row"),
         (FRAME.to_csv(index=False).replace("c5,", "c5,Jr,"), "more cells than headers in row 7"),
+        (FRAME.to_csv(index=False).replace("c5,", '"c5,').replace("c9,", 'c9",'), "quote in row 7 is not closed"),
         (as_arff(FRAME).replace("\n", ",,,\n"), "ARFF file that a spreadsheet saved"),
     ],
 )

@@ -10,7 +10,7 @@ from data.schema import load_schema
 from evaluation.calibration import fit_decision
 from evaluation.census import label_cutoff, labels_by_score
 from evaluation.counts import BINS, crosstab, to_bins
-from evaluation.intervals import Paired, area_under_curve, auc_difference, paired_proportions, proportion
+from evaluation.intervals import Paired, area_under_curve, auc_difference, f1_score, paired_proportions, proportion
 from evaluation.metrics import model_metrics
 from evaluation.results import verdict
 from evaluation.score_rule import apply_rule
@@ -135,8 +135,6 @@ def test_intervals_at_the_edges():
 
 
 def test_the_f1_interval_covers_the_truth():
-    from evaluation.intervals import f1_score
-
     counts = np.random.default_rng(0).multinomial(100, [0.3, 0.15, 0.55], size=2000)
     covered = [(e := f1_score(tp, errors)).low <= 0.6 / 0.75 <= e.high for tp, errors, _ in counts]
     assert 0.93 < np.mean(covered) < 0.97

@@ -1,16 +1,20 @@
 """Whole commands in processes of their own: Ray, Flower, sweeps, and being killed."""
 
+import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
 import pytest
+from flwr.cli.build import build_fab_from_disk
 
 from evaluation.saved import read_model
 from tests.support import ALONE, ROOT, SMALL, command, csv_rows, outcome, simulate
@@ -82,7 +86,7 @@ def test_a_run_killed_again_and_again_ends_with_the_unbroken_result(unbroken, tm
         assert_all_end(family)
         assert not (tmp_path / "metrics.json").exists()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("server.search.cross_validate", None)  # every generation is stored by now
+        patch.setattr("server.search.cross_validate", lambda *_: pytest.fail("a stored generation ran again"))
         simulate(tmp_path, *LONGER)
     assert outcome(tmp_path) == unbroken
 
@@ -101,12 +105,6 @@ def test_flwr_run_gives_the_in_process_result(tmp_path):
 
 
 def test_the_checkout_is_a_flower_app_whose_bundle_takes_no_other_file(tmp_path):
-    import io
-    import shutil
-    import zipfile
-
-    from flwr.cli.build import build_fab_from_disk
-
     for name in ("pyproject.toml", "server/app.py", "client/app.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, tmp_path / name)
@@ -133,21 +131,21 @@ def test_a_failed_run_fails_the_sweep_but_not_its_other_runs(tmp_path):
 
 SPY = """
 import json, os, runpy, sys
+from importlib.machinery import PathFinder
 from pathlib import Path
-from unittest import mock
 
 seen = {}
 
 class Spy:
     '''Notes the environment when each library is first imported, and stands in for ray.init.'''
     def find_spec(self, name, path=None, target=None):
-        if name in ("flwr", "ray") and name not in seen:
-            seen[name] = dict(os.environ)
-            if name == "ray":
-                sys.meta_path.remove(self)
-                import ray
-                ray.init = init
-                return ray.__spec__
+        if name in ("flwr", "ray"):
+            seen.setdefault(name, dict(os.environ))
+        if name == "ray":
+            spec = PathFinder.find_spec(name)
+            load = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (load(module), setattr(module, "init", init))
+            return spec
 
 def init(**options):
     seen["init"] = options
@@ -185,8 +183,6 @@ def test_a_users_cluster_keeps_its_own_settings(tmp_path):
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
-    import shutil
-
     source = shutil.copytree(
         ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "outputs", "datasets", "*.egg-info")
     )

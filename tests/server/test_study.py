@@ -8,12 +8,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 from client import handlers
-from conf.settings import Simulate
+from conf.settings import Reproduce, Simulate
 from data.encoding import fit_preprocessor
 from data.statistics import field_sums
 from evaluation.cohort import build_cohort
+from evaluation.saved import read_model
 from runs.command import compose
 from runs.errors import UserError
+from server.federation import Federation
+from server.reproduction import tables
 from server.simulation.run import run_study
 from server.space import decode
 from tests.support import ALONE, HEADER, command, from_file, outcome, questionnaire, saved, settings, simulate
@@ -124,12 +127,12 @@ def test_the_threshold_gives_about_the_wanted_sensitivity(tmp_path):
 
 
 def test_importance_finds_the_planted_item(tmp_path):
-    frame = questionnaire(600).assign(**{"class": lambda f: f.A7})
+    frame = questionnaire(600).assign(**{"class": lambda f: f.A10})
     metrics = simulate(
         tmp_path / "run", *from_file(saved(frame, tmp_path / "f.csv")), *FIXED, *ALONE, "federation.rounds=12"
     )
     rises = sorted(metrics["importance"].items(), key=lambda entry: -entry[1])
-    assert rises[0][0] == "A7" and rises[0][1] > 5 * rises[1][1]
+    assert rises[0][0] == "A10" and rises[0][1] > 5 * rises[1][1]
 
 
 def test_a_diverged_candidate_scores_worst_and_spoils_no_other(tmp_path):
@@ -150,8 +153,6 @@ def test_a_candidate_is_never_trained_twice(tmp_path):
 
 
 def test_a_generation_takes_one_exchange_a_round_with_a_share_of_the_sites(tmp_path, monkeypatch):
-    from server.federation import Federation
-
     exchanges, totals = [], Federation.totals
 
     def spy(self, tasks, sites=None):
@@ -195,8 +196,6 @@ def test_the_corners_of_the_box_are_the_ends_of_the_default_space():
 
 
 def test_refinement_changes_only_the_output_layer(tmp_path):
-    from evaluation.saved import read_model
-
     for refine in ("false", "true"):
         simulate(tmp_path / refine, *ALONE, *FIXED, f"refine_output={refine}")
     plain, refined = (read_model(tmp_path / name).fitted.weights for name in ("false", "true"))
@@ -259,9 +258,6 @@ def test_polish25_is_also_compared_with_its_sum(datasets, tmp_path):
 
 
 def test_reproduce_prints_the_papers_figures_beside_ours(datasets, tmp_path, monkeypatch, capsys):
-    from conf.settings import Reproduce
-    from server.reproduction import tables
-
     chosen = {"alroh": [0], "polish": [2], "ablations": [1, 2], "gso_elm": [4, 7, 16]}
     monkeypatch.setattr(tables, "TABLES", {name: [tables.TABLES[name][i] for i in own] for name, own in chosen.items()})
     monkeypatch.setattr(tables, "QUICK_SEARCH", ("search.population=1", "search.iterations=1", "federation.rounds=1"))
