@@ -17,6 +17,7 @@ from benchmarks.elm_data import matrices
 from data.scaling import Scaler
 from elm import ELMClassifier, GlowwormSelector
 from elm.objective import MaskObjective, Scorer, Space
+from runs.memory import keep_freed_memory
 
 HIDDEN, PENALTY = 100, 0.01
 
@@ -74,9 +75,18 @@ def whole_search():
     inputs, labels, test, test_labels, groups = matrices("data=toddler")
     paper = GlowwormSelector(groups, readout="ridge", patience=None, random_state=0)
     seconds, _ = timed(paper.fit, np.r_[inputs, test][:1000], np.r_[labels, test_labels][:1000])
-    print(f"the paper's run, 20 × 50 on 1000 rows: {seconds:.2f} s, {len(paper.trials_)} different candidates")
+    print(
+        f"the paper's run, 20 × 50 on 1000 rows and all cores: {seconds:.2f} s, {len(paper.trials_)} different candidates"
+    )
 
-    fixed = {"n_hidden": HIDDEN, "alpha": PENALTY, "scaler": "minmax", "readout": "ridge", "patience": None}
+    fixed = {
+        "n_hidden": HIDDEN,
+        "alpha": PENALTY,
+        "scaler": "minmax",
+        "readout": "ridge",
+        "patience": None,
+        "n_jobs": 1,
+    }
     ours, selector = timed(GlowwormSelector(groups, random_state=0, **fixed).fit, inputs, labels)
     scale = Scaler.fit("minmax", selector.transform(inputs)).transform
     model = ELMClassifier(**selector.best_params_, random_state=0).fit(scale(selector.transform(inputs)), labels)
@@ -101,6 +111,7 @@ def whole_search():
 
 
 if __name__ == "__main__":
+    keep_freed_memory()  # for both sides
     # One thread suits both sides best: the matrices are small.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         mask_scoring("toddler")

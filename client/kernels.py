@@ -1,7 +1,5 @@
 """Torch settings under which many tiny models run fastest."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -19,15 +17,6 @@ def device_named(name: str) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise UserError(f"device={name} needs a GPU and a CUDA build of PyTorch, and there is none here.")
     return device
-
-
-@cache
-def keep_freed_memory() -> None:
-    """glibc hands each freed tensor back to the system, and faulting it in again costs a fifth of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
 
 
 @contextmanager

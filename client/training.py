@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from client.kernels import device_named, keep_freed_memory, small_models
+from client.kernels import device_named, small_models
 from client.network import Network
 from client.stack import Stack, layer_tensors
 from runs.arrays import Array
+from runs.memory import keep_freed_memory
 
 # A stack's weights, Adam state and activations should stay in the processor's cache.
 STACK_FLOATS = 12_000_000

@@ -1,6 +1,6 @@
 """What the Glowworm search maximises: J = cross-validated score − α·(share of features kept)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,13 +70,21 @@ class Scorer:
 class MaskObjective:
     """All candidates share their folds and draw on one random hidden layer, so that they differ by merit."""
 
-    def __init__(self, inputs: Array, labels: Array, space: Space, scorer: Scorer, seed: int) -> None:
+    def __init__(
+        self,
+        inputs: Array,
+        labels: Array,
+        space: Space,
+        scorer: Scorer,
+        seed: int,
+        mapper: Callable[..., Iterable[Any]] = map,
+    ) -> None:
         self.space, self.scorer, self.lattice = space, scorer, space.lattice
         self.weights = random_weights(inputs.shape[1], max(space.n_hidden), np.random.default_rng(seed))
         self.folds = Folds.deal(inputs, labels, scorer.cv, scorer.balance, seed)
         self.scalers = {name: Scaler.fit(name, inputs) for name in space.scaler}
-        self.trials: list[dict[str, Any]] = []
-        self._known: dict[bytes, float] = {}
+        self.mapper = mapper
+        self._known: dict[bytes, dict[str, Any]] = {}
 
     def choice(self, position: Array) -> Choice:
         return self.space.decode(self.lattice.cells(position), self.weights)
@@ -93,20 +101,21 @@ class MaskObjective:
         confusion = crosstab((2, 2), labels, scores > 0)
         return float((confusion.diagonal() / np.maximum(confusion.sum(axis=1), 1)).mean())
 
-    def _j(self, position: Array) -> float:
+    def _trial(self, position: Array) -> dict[str, Any]:
         choice = self.choice(position)
         size = int(choice.kept.sum())
-        if size == 0:
-            return -self.scorer.size_penalty  # worse than any model, yet not enough to put out a glowworm for good
-        score = self.score(choice)
-        j = score - self.scorer.size_penalty * size / self.space.groups
+        # Keeping nothing is worse than any model, yet not so bad that it puts out a glowworm for good.
+        score = self.score(choice) if size else 0.0
         settings = {"n_hidden": choice.n_hidden, "alpha": choice.alpha, "scaler": choice.scaler}
-        self.trials.append({"kept": choice.kept, "size": size, **settings, "score": score, "j": j})
-        return j
+        j = score - self.scorer.size_penalty * size / self.space.groups
+        return {"kept": choice.kept, "size": size, **settings, "score": score, "j": j}
+
+    @property
+    def trials(self) -> list[dict[str, Any]]:
+        return [trial for trial in self._known.values() if trial["size"]]
 
     def __call__(self, positions: Array) -> Array:
         keys = [cell.tobytes() for cell in self.lattice.cells(positions)]
-        for key, position in zip(keys, positions, strict=True):
-            if key not in self._known:
-                self._known[key] = self._j(position)
-        return np.array([self._known[key] for key in keys])
+        fresh = {key: position for key, position in zip(keys, positions, strict=True) if key not in self._known}
+        self._known.update(zip(fresh, self.mapper(self._trial, fresh.values()), strict=True))
+        return np.array([self._known[key]["j"] for key in keys])

@@ -1,11 +1,13 @@
 """Feature selection by Glowworm search, as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags
@@ -19,6 +21,7 @@ from elm.objective import MaskObjective, Scorer, Space
 from optimizers.contract import Budget, Result, maximize
 from optimizers.glowworm import Glowworm, Rules
 from runs.arrays import Array
+from runs.memory import keep_freed_memory
 
 HIDDEN_SIZES = tuple(range(20, 201, 20))
 PENALTIES = tuple(float(f"1e{power}") for power in range(-6, 3))
@@ -55,6 +58,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     patience : stop after this many generations without a better J; None never stops early.
     n_repeats : searches with different seeds. The one with the highest J is kept.
     max_rows : the search uses a stratified sample of at most about this many rows.
+    n_jobs : threads that score a generation, by default one for each core. It does not change the result.
     activation, readout, balance, weight_scale, cv : as in `ELMClassifier`.
 
     Attributes
@@ -76,6 +80,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         "tune_weights": ["boolean"],
         "scoring": [StrOptions({"balanced_accuracy", "auc"})],
         "size_penalty": [Interval(Real, 0, 1, closed="both")],
+        "n_jobs": [Integral, None],
         "patience": [Interval(Integral, 1, None, closed="left"), None],
         **{
             name: [Interval(Integral, 1, None, closed="left")]
@@ -103,6 +108,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         balance: Balance = "weights",
         weight_scale: float = 1.0,
         cv: int = 5,
+        n_jobs: int | None = -1,
         random_state: Any = None,
     ) -> None:
         self.groups = groups
@@ -122,6 +128,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.balance = balance
         self.weight_scale = weight_scale
         self.cv = cv
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _space(self, columns: int) -> Space:
@@ -146,11 +153,12 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         scorer = Scorer(**{field.name: getattr(self, field.name) for field in fields(Scorer)})
         generator = np.random.default_rng(seed_from(self.random_state))
         objectives, results = [], []
-        # The matrices are too small to gain from threads.
-        with threadpool_limits(1, "blas"):
+        keep_freed_memory()
+        # The matrices are too small to share out, so each thread takes whole candidates.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(effective_n_jobs(self.n_jobs)) as pool:
             for seed in generator.integers(2**31, size=self.n_repeats).tolist():
                 rows = self._sample(labels, np.random.default_rng(seed))
-                objectives.append(MaskObjective(X[rows], labels[rows], space, scorer, seed))
+                objectives.append(MaskObjective(X[rows], labels[rows], space, scorer, seed, pool.map))
                 budget = Budget(len(space.lattice.levels), self.population, self.iterations, seed)
                 results.append(glowworm_search(objectives[-1], budget, self.patience))
         choices = [objective.choice(result.position) for objective, result in zip(objectives, results, strict=True)]
