@@ -75,9 +75,7 @@ def whole_search():
     inputs, labels, test, test_labels, groups = matrices("data=toddler")
     paper = GlowwormSelector(groups, readout="ridge", patience=None, random_state=0)
     seconds, _ = timed(paper.fit, np.r_[inputs, test][:1000], np.r_[labels, test_labels][:1000])
-    print(
-        f"the paper's run, 20 × 50 on 1000 rows and all cores: {seconds:.2f} s, {len(paper.trials_)} different candidates"
-    )
+    print(f"the paper's run, 20 × 50 on 1000 rows and all cores: {seconds:.2f} s, {len(paper.trials_)} candidates")
 
     fixed = {
         "n_hidden": HIDDEN,

@@ -13,10 +13,9 @@ ONEDNN_FROM_MULTIPLICATIONS = 1_200_000
 
 
 def device_named(name: str) -> torch.device:
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise UserError(f"device={name} needs a GPU and a CUDA build of PyTorch, and there is none here.")
-    return device
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UserError("device=cuda needs a GPU and a CUDA build of PyTorch, and there is none here.")
+    return torch.device(name)
 
 
 @contextmanager

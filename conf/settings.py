@@ -200,7 +200,7 @@ class Compare(Checked):
 class Simulate(ElmRun):
     compare: Compare
     engine: Engine
-    device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]
+    device: Literal["cpu", "cuda"]
     scaler: ScalerName
     refine_output: bool
     search: Search

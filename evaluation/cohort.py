@@ -1,7 +1,7 @@
 """A data set divided into simulated sites, for someone who may see all of its rows."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from conf.settings import Study
 from data.loading import Dataset, conform, join, load
 from data.partition import partition
+from data.presets import schema_of
 from data.records import Records, concatenate
 from data.schema import Schema
 from data.splitting import TEST, Split
@@ -128,16 +129,24 @@ class Cohort:
         }
 
 
-def _external(settings: Study, training: Dataset) -> Dataset:
-    other = load(settings.evaluation.external_data(settings.data), prefix="evaluation.")
-    ours, theirs = training.schema, other.schema
-    if ours.instrument != theirs.instrument or (ours.instrument is None and ours.fields != theirs.fields):
+def study_schema(settings: Study) -> Schema:
+    """The training data's schema. The rule to beat is the test set's, where that is another data set."""
+    schema = schema_of(settings.data)
+    if settings.evaluation.name != "external":
+        return schema
+    other = schema_of(settings.evaluation.external_data(settings.data))
+    if schema.instrument != other.instrument or (schema.instrument is None and schema.fields != other.fields):
         raise UserError(
             f"External validation needs the same questionnaire, but {settings.data.name} is "
-            f"{ours.instrument or 'unnamed'} and {settings.evaluation.data} is {theirs.instrument or 'unnamed'}."
+            f"{schema.instrument or 'unnamed'} and {settings.evaluation.data} is {other.instrument or 'unnamed'}."
         )
-    if {n: spec.bounds for n, spec in ours.items.items()} != {n: spec.bounds for n, spec in theirs.items.items()}:
+    if {n: spec.bounds for n, spec in schema.items.items()} != {n: spec.bounds for n, spec in other.items.items()}:
         raise UserError("External validation needs the same items, with the same ranges, in both schemas.")
+    return replace(schema, score=other.score) if other.score and not other.score.by else schema
+
+
+def _external(settings: Study, training: Dataset) -> Dataset:
+    other = load(settings.evaluation.external_data(settings.data), prefix="evaluation.")
     shared = {file.sha256 for file in training.files} & {file.sha256 for file in other.files}
     if shared or settings.data.name == settings.evaluation.data == "demo":
         raise UserError("The external test set is also among the training data.")
@@ -146,7 +155,8 @@ def _external(settings: Study, training: Dataset) -> Dataset:
 
 def build_cohort(settings: Study) -> Cohort:
     data, federation = settings.data, settings.federation
-    dataset = load(data, federation.partition == "column", federation.column)
+    schema = study_schema(settings)
+    dataset = replace(load(data, federation.partition == "column", federation.column), schema=schema)
     rows_by_site = partition(dataset, federation, settings.seed)
     external = None
     if settings.evaluation.name == "external":
@@ -165,3 +175,4 @@ def announce(cohort: Cohort, settings: Study) -> None:
     for file in cohort.dataset.files:
         for note in file.notes:
             say(f"  {file.name}: {note}")
+    say(f"Writing to {settings.out}. If stopped, the same command with this out= resumes.")

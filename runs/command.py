@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, OverrideParseException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
@@ -42,6 +43,11 @@ def _explain(error: Exception) -> UserError:
     if isinstance(error, OverrideParseException):
         return UserError(f"""Cannot read {error.override}. Write key=value, or 'key="value"' for unusual text.""")
     return UserError(cause)
+
+
+def quoted(key: str, path: str | Path) -> str:
+    """An override whose value may hold spaces, commas or brackets."""
+    return f"{key}={QuotedString(str(path), Quote.double).with_quotes()}"
 
 
 def compose(config_name: str, kind: type[S], overrides: Sequence[str]) -> S:

@@ -3,12 +3,15 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+# Where a cell would start with a formula, also in a spreadsheet that splits at semicolons or tabs.
+FORMULA_START = re.compile(r"(^|[;\t])(?=\s*[=+\-@])")
 PARTIAL = ".partial"
 
 
@@ -37,10 +40,15 @@ def write_json(path: Path, content: object) -> None:
     write(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
+@lru_cache(maxsize=1024)  # most texts in a column repeat
+def _safe(text: str) -> str:
+    """The apostrophe keeps a spreadsheet from running the text as a formula."""
+    return FORMULA_START.sub(r"\1'", text)
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        # The apostrophe keeps a spreadsheet from running the text as a formula.
-        return f"'{value}" if value.lstrip(" ").startswith(FORMULA_STARTS) else value
+        return _safe(value)
     return None if value != value else value
 
 

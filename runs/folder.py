@@ -102,7 +102,14 @@ def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
             for leftover in path.rglob(f".*{PARTIAL}"):
                 leftover.unlink()
             write(path / "config.yaml", yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True))
-        yield folder
+        try:
+            yield folder
+        except UserError:
+            # A run refused before it did any work must not claim the folder against its mended successor.
+            if not folder.finished and not (path / "checkpoints").exists():
+                (path / "config.yaml").unlink()
+                record.unlink()
+            raise
 
 
 def _refuse_another_run(path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]) -> None:

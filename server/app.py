@@ -7,7 +7,7 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from conf.settings import Simulate
-from data.presets import schema_of
+from evaluation.cohort import study_schema
 from evaluation.outputs import finish_run, show_run
 from runs.command import compose
 from runs.errors import UserError
@@ -32,7 +32,7 @@ def _wait_for_nodes(grid: Grid, wanted: int) -> None:
 def main(grid: Grid, context: Context) -> None:
     settings = compose("simulate", Simulate, shlex.split(str(context.run_config["settings"])))
     _wait_for_nodes(grid, int(context.run_config["sites"]))
-    study = FederatedStudy(Federation(grid), settings, schema_of(settings.data))
+    study = FederatedStudy(Federation(grid), settings, study_schema(settings))
     with open_run(settings, study.checksums) as folder:
         if not folder.finished:
             study.fit(folder)

@@ -20,9 +20,9 @@ from pathlib import Path
 
 from conf.settings import Simulate
 from evaluation.cohort import build_cohort
-from runs.command import compose
+from runs.command import compose, quoted
 from runs.errors import UserError, exit_on_error
-from runs.folder import RunFolder
+from runs.folder import RunFolder, identity_of
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 
 START_SECONDS, STOP_SECONDS = 60, 10
@@ -93,12 +93,9 @@ def _superlink(home: Path, environment: dict[str, str]) -> Iterator[None]:
 def run_under_flower(arguments: list[str]) -> None:
     settings = compose("simulate", Simulate, arguments)
     sites = len(build_cohort(settings).sites)
-    app = APP.format(
-        settings=json.dumps(
-            shlex.join([*arguments, f"out={json.dumps(settings.out, ensure_ascii=False)}"]), ensure_ascii=False
-        ),
-        sites=sites,
-    )
+    # The default folder is named by the clock, so it is fixed here for both sides.
+    line = shlex.join([*arguments, quoted("out", settings.out)])
+    app = APP.format(settings=json.dumps(line, ensure_ascii=False), sites=sites)
     confine_ray()
     with tempfile.TemporaryDirectory(prefix="fedscreen-") as name, home_outside_any_cloud():
         home = Path(name)
@@ -114,7 +111,8 @@ def run_under_flower(arguments: list[str]) -> None:
         with _superlink(home, environment):
             command = ["flwr", "run", str(home / "app"), "--stream", "--federation-config", nodes]
             subprocess.run(command, env=environment, check=False)
-    if not RunFolder(Path(settings.out)).finished:
+    folder = RunFolder(Path(settings.out))
+    if not folder.finished or folder.metrics()["settings"] != identity_of(settings):
         raise UserError("The run failed. Flower's log is above.")
 
 

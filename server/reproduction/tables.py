@@ -1,6 +1,5 @@
 """Runs the experiments and prints each table."""
 
-import json
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from elm import study as elm_study
 from evaluation.intervals import paired_proportions
 from evaluation.tally import SCORE_RULE
 from evaluation.wording import VERDICTS, Metrics, fraction, signed, with_interval
-from runs.command import compose
+from runs.command import compose, quoted
 from runs.console import print_table, print_text
 from runs.files import as_columns, write_csv
 from runs.progress import duration, say
@@ -46,20 +45,16 @@ class Outcome:
         return (rows["cnn_lstm"] >= 0.5) == rows["label"]
 
 
-def _quoted(key: str, path: str | Path) -> str:
-    return f"{key}={json.dumps(str(path), ensure_ascii=False)}"
-
-
 def _run(experiment: Experiment, settings: Reproduce) -> Outcome:
     out, quick = Path(settings.out), settings.profile == "quick"
-    arguments = [*experiment.arguments, f"seed={settings.seed}", _quoted("out", out / experiment.name)]
+    arguments = [*experiment.arguments, f"seed={settings.seed}", quoted("out", out / experiment.name)]
     arguments += QUICK_ELM if quick else ()
     if experiment.variant is None:
-        arguments += [_quoted("data.root", settings.data.root)]
+        arguments += [quoted("data.root", settings.data.root)]
         study = compose("simulate", Simulate, [*arguments, *(QUICK_SEARCH if quick else ())])
         return Outcome(experiment, study, simulation.run_study(replace(study, engine=settings.engine)))
     table, schema = write_variant(experiment.variant, settings.data.root, settings.seed, out / "data" / experiment.name)
-    run = compose("elm", ElmRun, [*arguments, "data=file", _quoted("data.path", table), _quoted("data.schema", schema)])
+    run = compose("elm", ElmRun, [*arguments, "data=file", quoted("data.path", table), quoted("data.schema", schema)])
     return Outcome(experiment, run, elm_study.run_study(run))
 
 

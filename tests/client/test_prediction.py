@@ -86,10 +86,10 @@ def test_a_cutoff_label_is_not_called_a_diagnosis(tmp_path):
 
 
 def test_ids_stay_text_and_nothing_is_overwritten(demo_run, tmp_path):
-    frame = questionnaire(5).assign(id=["=1+1", "+SUM(A1)", "@x", "007", "Zoë"])
+    frame = questionnaire(5).assign(id=["=1+1", "+SUM(A1)", "@x;=1", "007", "Zoë"])
     arguments = [f"model={demo_run[0]}", f"input={saved(frame, tmp_path / 'in.csv')}", f"output={tmp_path / 'out.csv'}"]
     assert "synthetic" in command("client.predict", *arguments).stdout
-    assert [row["id"] for row in csv_rows(tmp_path / "out.csv")] == ["'=1+1", "'+SUM(A1)", "'@x", "007", "Zoë"]
+    assert [row["id"] for row in csv_rows(tmp_path / "out.csv")] == ["'=1+1", "'+SUM(A1)", "'@x;'=1", "007", "Zoë"]
     assert "exists already" in command("client.predict", *arguments, check=False).stderr
 
 

@@ -104,6 +104,16 @@ def test_fast_products_are_float32_and_leave_torch_as_it_was():
     assert (torch.backends.mkldnn.matmul.fp32_precision, torch.get_num_threads()) == before
 
 
+def test_a_step_keeps_every_tensor_on_the_chosen_device():
+    # The meta device computes nothing, but like a GPU it refuses to mix with tensors on the CPU.
+    network, meta = Network(candidate(conv_layers=2, pool=2, dense=3), 7), torch.device("meta")
+    with small_models():
+        stack = Stack(network, layer_tensors(network, np.zeros((2, network.size), "f"), meta))
+        logits = stack.forward(torch.empty(7, 2, 4, device=meta), torch.empty(2, 5, 4, device=meta))
+        stack.backward(logits, *torch.empty(2, 2, 4, device=meta))
+    assert {tensor.device for tensor in (logits, *stack.gradients)} == {meta}
+
+
 def train_separately(lesson, start, learner, inputs, labels):
     model = reference(lesson.network, start)
     anchors = [parameter.detach().clone() for parameter in model.parameters()]

@@ -223,10 +223,11 @@ def test_a_table_without_items_or_a_score(tmp_path):
     assert metrics["models"]["cnn_lstm"]["auc"] > 0.9
 
 
-def test_one_class_is_refused(tmp_path):
+def test_one_class_is_refused_and_the_mended_file_may_use_the_folder(tmp_path):
     table = saved(questionnaire().assign(**{"class": "no"}), tmp_path / "f.csv")
     with pytest.raises(UserError, match="0 positive"):
         simulate(tmp_path / "run", *from_file(table))
+    assert simulate(tmp_path / "run", *from_file(saved(questionnaire(), table)), *ALONE)["data"]["rows"] == 60
 
 
 def test_default_settings_reach_99_percent_on_toddler(datasets, tmp_path):
@@ -242,6 +243,7 @@ def test_external_validation_needs_the_same_instrument_and_other_rows(datasets, 
     arguments = ["data=saudi", f"data.root={datasets}", "evaluation=external", *FIXED]
     metrics = simulate(tmp_path, *arguments, "evaluation.data=polish")
     assert (metrics["data"]["rows"], metrics["models"]["cnn_lstm"]["n"]) == (506, 252) and metrics["verdict"]
+    assert (metrics["data"]["score_rule"][-3:], metrics["data"]["label_cutoff"][-3:]) == ("≥ 3", "≥ 4")
     assert metrics["models"]["score_rule"]["auc"] == pytest.approx(0.937, abs=5e-4)
     for other, message in (
         ("child", "same questionnaire"),
