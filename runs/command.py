@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import hydra
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, OverrideParseException
@@ -53,7 +54,8 @@ def quoted(key: str, path: str | Path) -> str:
 def compose(config_name: str, kind: type[S], overrides: Sequence[str]) -> S:
     """The settings that the command of this name would get from these arguments."""
     try:
-        with hydra.initialize_config_module("conf", version_base="1.3"):
+        in_a_command = GlobalHydra.instance().is_initialized()
+        with nullcontext() if in_a_command else hydra.initialize_config_module("conf", version_base="1.3"):
             return _typed(hydra.compose(config_name, list(overrides)), kind)
     except (HydraException, OmegaConfBaseException) as error:
         raise _explain(error) from error

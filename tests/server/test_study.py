@@ -1,4 +1,5 @@
 import json
+import runpy
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 from client import handlers
-from conf.settings import Reproduce, Simulate
+from conf.settings import Simulate
 from data.encoding import fit_preprocessor
 from data.statistics import field_sums
 from evaluation.cohort import build_cohort
@@ -264,9 +265,9 @@ def test_reproduce_prints_the_papers_figures_beside_ours(datasets, tmp_path, mon
     monkeypatch.setattr(tables, "TABLES", {name: [tables.TABLES[name][i] for i in own] for name, own in chosen.items()})
     monkeypatch.setattr(tables, "QUICK_SEARCH", ("search.population=1", "search.iterations=1", "federation.rounds=1"))
     monkeypatch.setattr(tables, "QUICK_ELM", ("elm.population=2", "elm.iterations=1", "elm.hidden=20"))
-    tables.reproduce(
-        compose("reproduce", Reproduce, ["profile=quick", "engine=local", f"data.root={datasets}", f"out={tmp_path}"])
-    )
+    monkeypatch.setenv("HYDRA_FULL_ERROR", "1")  # the command sets it, and this undoes that
+    monkeypatch.setattr("sys.argv", ["", "profile=quick", "engine=local", f"data.root={datasets}", f"out={tmp_path}"])
+    runpy.run_module("server.reproduce", run_name="__main__")
     printed = capsys.readouterr()
     assert "7 runs in the quick profile: about" in printed.err and printed.out.count("Profile: quick") == 4
     child = pd.read_csv(tmp_path / "alroh.csv").iloc[0]
