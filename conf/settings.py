@@ -36,6 +36,7 @@ Activation = Literal["sigmoid", "tanh", "rbf"]
 ElmReadout = Literal["logistic", "ridge"]
 Balance = Literal["none", "weights", "smote"]
 Scoring = Literal["balanced_accuracy", "auc"]
+Device = Literal["cpu", "cuda"]
 AgeUnit = Literal["months", "years"]
 
 
@@ -112,6 +113,7 @@ class Search(Checked):
     name: Literal["dragonfly", "dragonfly_mealpy", "random", "tpe", "none"]
     population: Annotated[int, Field(ge=1, le=1000)]
     iterations: Annotated[int, Field(ge=1, le=10_000)]
+    stop_early: bool = False
 
 
 @dataclass(frozen=True)
@@ -197,10 +199,8 @@ class Compare(Checked):
 
 
 @dataclass(frozen=True)
-class Simulate(ElmRun):
-    compare: Compare
-    engine: Engine
-    device: Literal["cpu", "cuda"]
+class FederatedRun(Study):
+    device: Device
     scaler: ScalerName
     refine_output: bool
     search: Search
@@ -210,6 +210,12 @@ class Simulate(ElmRun):
     def __post_init__(self) -> None:
         if self.search.name == "none" and self.model.searched:
             raise ValueError(f"search=none needs one value for model.{self.model.searched[0]}")
+
+
+@dataclass(frozen=True)
+class Simulate(FederatedRun, ElmRun):
+    compare: Compare
+    engine: Engine
 
 
 @dataclass(frozen=True, kw_only=True)

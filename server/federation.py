@@ -35,6 +35,8 @@ class Federation:
 
     def totals(self, tasks: messages.Requests, sites: Collection[str] | None = None) -> dict[str, Sums]:
         """Each task's answer, summed over `sites` or else all. No site is ever silently left out."""
+        if not tasks:
+            return {}
         asked = self.sites if sites is None else sorted(sites)
         nodes = [self.nodes[site] for site in asked]
         replies = self._exchange(messages.request(tasks), nodes)

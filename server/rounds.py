@@ -1,6 +1,6 @@
 """Federated training of many candidates at once: one exchange a round carries them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from client.network import Candidate, Network
 from client.tasks import Train, Validate
-from conf.settings import Fitness, Inputs, Simulate
+from conf.settings import FederatedRun, Fitness, Inputs
 from data.encoding import Preprocessor, fit_preprocessor
 from data.schema import Schema
 from data.splitting import Split
@@ -56,11 +56,11 @@ class Trainer:
     """Trains on one split. `statistics` are the sums over its training rows."""
 
     federation: Federation
-    settings: Simulate
+    settings: FederatedRun
     schema: Schema
     split: Split
     statistics: Sums
-    on_round: Callable[[int], None] = lambda jobs: None
+    on_round: Callable[[], None] = lambda: None
     _preprocessors: dict[Inputs, Preprocessor] = field(default_factory=dict)
 
     def preprocessor(self, inputs: Inputs) -> Preprocessor:
@@ -99,26 +99,23 @@ class Trainer:
         )
         return task, {"weights": job.weights}
 
-    def rounds(self, jobs: list[Job]) -> Iterator[int]:
-        """Advances the jobs in place, pausing after each round. One that diverges drops out."""
-        named = {digest(job.network.candidate): job for job in jobs}
-        for round_number in range(1, self.settings.federation.rounds + 1):
-            tasks = {name: self._task(job, round_number) for name, job in named.items() if not job.diverged}
-            answers = self.federation.totals(tasks, self.participants(round_number)) if tasks else {}
-            for name, sums in answers.items():
-                job = named[name]
-                job.rows_trained += int(sums["rows"].sum()) * self.settings.federation.local_epochs
-                job.diverged = bool(sums["failures"].any())
-                with np.errstate(all="ignore"):
-                    job.weights += job.step(sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32))
-            self.on_round(len(jobs))
-            yield round_number
+    def advance(self, jobs: list[Job], round_number: int) -> None:
+        """One round, in place. A job that has diverged takes no part."""
+        named = {digest(job.network.candidate): job for job in jobs if not job.diverged}
+        tasks = {name: self._task(job, round_number) for name, job in named.items()}
+        for name, sums in self.federation.totals(tasks, self.participants(round_number)).items():
+            job = named[name]
+            job.rows_trained += int(sums["rows"].sum()) * self.settings.federation.local_epochs
+            job.diverged = bool(sums["failures"].any())
+            with np.errstate(all="ignore"):
+                job.weights += job.step(sums["update"] / np.maximum(sums["rows"], 1)[:, None].astype(np.float32))
+        self.on_round()
 
     def validate(self, jobs: list[Job], with_bins: bool = False) -> list[Sums]:
         """Each job's counts on the rows that its folds left out."""
         inner = self.split.inner_folds
         tasks = {}
-        for job in jobs:
+        for index, job in enumerate(jobs):
             task = Validate(
                 split=self.split,
                 preprocessor=job.preprocessor,
@@ -127,5 +124,5 @@ class Trainer:
                 offset=job.offset,
                 with_bins=with_bins,
             )
-            tasks[digest(job.network.candidate)] = task, {"weights": job.weights[:inner]}
+            tasks[str(index)] = task, {"weights": job.weights[:inner]}
         return list(self.federation.totals(tasks).values())

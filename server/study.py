@@ -1,14 +1,15 @@
 """The study: census, statistics, search, final training and one test. It sees only sums over sites."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from client.network import Candidate
 from client.tasks import Census, Score, Statistics
-from conf.settings import Simulate
+from conf.settings import FederatedRun
 from data.schema import Schema
 from data.splitting import Split
 from evaluation.calibration import fit_decision
@@ -31,6 +32,7 @@ from server.rounds import Job, Trainer, mean_of
 from server.search import Trial, search, winner
 
 FINAL_TRAINING_COST = 4  # in candidates of a generation: it has a fold more and cannot be shared out
+ROUNDS_VALIDATED_AT_ONCE = 20  # an exchange between machines costs the same whatever it holds
 
 OnWinner = Callable[[Split, Job], None]
 
@@ -49,9 +51,13 @@ class Fit:
 def train_final(trainer: Trainer, candidate: Candidate) -> tuple[Fitted, list[float]]:
     """The folds are trained again beside the final model: their scores calibrate it and set its threshold."""
     job = trainer.job(candidate, with_final=True)
-    losses = []
-    for _ in trainer.rounds([job]):
-        losses.append(mean_of(trainer.validate([job])[0], "loss"))
+    rounds, losses = trainer.settings.federation.rounds, []
+    for first in range(1, rounds + 1, ROUNDS_VALIDATED_AT_ONCE):
+        stages = []
+        for round_number in range(first, min(first + ROUNDS_VALIDATED_AT_ONCE, rounds + 1)):
+            trainer.advance([job], round_number)
+            stages.append(replace(job, weights=job.weights.copy()))
+        losses += [mean_of(sums, "loss") for sums in trainer.validate(stages)]
     if job.diverged:
         raise UserError("The chosen candidate diverged on all training rows. Lower model.learning_rate.")
     if trainer.settings.refine_output:
@@ -62,7 +68,7 @@ def train_final(trainer: Trainer, candidate: Candidate) -> tuple[Fitted, list[fl
 
 
 class FederatedStudy:
-    def __init__(self, federation: Federation, settings: Simulate, schema: Schema) -> None:
+    def __init__(self, federation: Federation, settings: FederatedRun, schema: Schema) -> None:
         self.federation, self.settings, self.schema = federation, settings, schema
         self.protocol = protocol_for(settings.evaluation, settings.seed, federation.sites)
         self.census = federation.total(Census(digest(schema), self.protocol, federation.sites))
@@ -71,18 +77,24 @@ class FederatedStudy:
         for split, sums in self.statistics.items():
             require_trainable(split, sums)
         self.fits: dict[Split, Fit] = {}
+        budget = (settings.search.population, settings.search.iterations) if settings.model.searched else (1, 1)
+        self.generation_size, self.generations = budget
+
+    def trainer(self, split: Split) -> Trainer:
+        return Trainer(self.federation, self.settings, self.schema, split, self.statistics[split])
 
     def _fit(self, split: Split, folder: RunFolder, progress: Progress, on_winner: OnWinner) -> Fit:
         rounds, start = self.settings.federation.rounds, progress.done
         statistics = self.statistics[split]
-        trainer = Trainer(self.federation, self.settings, self.schema, split, statistics, progress.advance)
+        trainer = self.trainer(split)
+        trainer.on_round = partial(progress.advance, self.generation_size)
 
         def on_generation(trials: list[Trial]) -> None:
             progress.reach(start + rounds * len(trials))
             progress.label = f"{split.name}: best F {winner(trials).score:.4f} of {len(trials)} candidates"
 
         def finish() -> Fit:
-            trainer.on_round = lambda _: progress.advance(FINAL_TRAINING_COST)
+            trainer.on_round = partial(progress.advance, FINAL_TRAINING_COST)
             network, losses = train_final(trainer, chosen)
             return Fit(network, fit_logistic(trainer), describe_population(self.schema, statistics), trials, losses)
 
@@ -95,8 +107,7 @@ class FederatedStudy:
 
     def fit(self, folder: RunFolder, on_winner: OnWinner = lambda *_: None) -> None:
         settings = self.settings
-        candidates = settings.search.population * settings.search.iterations if settings.model.searched else 1
-        work = settings.federation.rounds * (candidates + FINAL_TRAINING_COST)
+        work = settings.federation.rounds * (self.generation_size * self.generations + FINAL_TRAINING_COST)
         progress = Progress(work * len(self.protocol.trained))
         for index, split in enumerate(self.protocol.trained):
             progress.reach(index * work)
@@ -133,6 +144,7 @@ class FederatedStudy:
 
 def _trial_row(split: Split, trial: Trial) -> dict[str, Any]:
     row = asdict(trial)
+    del row["fitness_at_checks"]
     return {"split": split.name, "generation": row.pop("generation"), **row.pop("candidate"), **row} | {
         "fitness": trial.score
     }

@@ -16,6 +16,7 @@ from server.simulation.workers import Unit, Workers, answer_units
 FIRST_NODE = 2  # node 1 is the coordinator
 # Sites answer in blocks that do not depend on the workers, so neither does the rounding.
 SMALLEST_BLOCK, MOST_BLOCKS = 8, 16
+FEW_TASKS = 3  # so few would leave a core idle, unless the sites answer in at least two blocks
 
 
 class SimulatedGrid(Grid):
@@ -50,6 +51,8 @@ class SimulatedGrid(Grid):
         positions = [message.metadata.dst_node_id - FIRST_NODE for message in sent]
         tasks = messages.one_by_one(sent[0].content)
         size = max(SMALLEST_BLOCK, ceil(len(sent) / MOST_BLOCKS))
+        if len(tasks) <= FEW_TASKS:
+            size = min(size, ceil(len(sent) / 2))
         units = {
             (name, start): (task, positions[start : start + size])
             for name, task in tasks.items()

@@ -1,5 +1,6 @@
 """Persistent Ray workers. They hold nothing that cannot be sent again, so Ray may replace any of them."""
 
+import atexit
 import importlib
 import logging
 import os
@@ -46,6 +47,7 @@ def _start(address: str | None, cores: int) -> None:
     os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # else Ray warns of its next release
     import ray
 
+    atexit.register(ray.shutdown)  # Ray's own hook first waits for logs that we do not show
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     if address is not None:
         try:

@@ -1,6 +1,8 @@
 """A simulated study from the data file to the finished run folder."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -38,8 +40,16 @@ def _paired(first: Scores, second: Scores, labels: Array) -> dict[str, Any]:
     return comparison | {"verdict": verdict(comparison)}
 
 
+def _start_workers(settings: Simulate) -> Workers:
+    if settings.engine.name == "local":
+        return InProcess()
+    with ThreadPoolExecutor(1) as meanwhile:  # Ray's start-up is mostly waiting
+        meanwhile.submit(import_module, "elm.classifier")
+        return ray_workers(settings.engine, settings.device)
+
+
 def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
-    workers: Workers = InProcess() if settings.engine.name == "local" else ray_workers(settings.engine, settings.device)
+    workers = _start_workers(settings)
     # These are slow to import, so they load while the workers do.
     from elm.track import describe_selection, fit_elm
     from server.study import FederatedStudy
