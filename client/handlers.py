@@ -10,7 +10,7 @@ from flwr.app import RecordDict
 from client import messages
 from client.network import Network
 from client.scoring import calibrated_log_odds, flat_log_odds
-from client.tasks import Census, FoldModels, NewtonStep, Score, Statistics, Task, Train, Validate
+from client.tasks import LARGEST_SUM, Census, FoldModels, NewtonStep, Score, Statistics, Task, Train, Validate
 from client.training import Learner, Lesson, train_round
 from data.encoding import Preprocessor
 from data.records import Records, concatenate
@@ -69,7 +69,7 @@ def _train(sites: list[Site], task: Train, weights: Array) -> Sums:
     with np.errstate(all="ignore"):
         changes -= weights[:, None]
         update = np.einsum("fs,fsw->fw", rows, changes)
-    failed = ~np.isfinite(update).all(axis=1)
+    failed = ~(np.abs(update) < LARGEST_SUM).all(axis=1)
     update[failed] = 0
     return {"update": update, "rows": rows.sum(axis=1, dtype=np.int64), "failures": failed.astype(np.int64)}
 
@@ -83,7 +83,7 @@ def _validate(sites: list[Site], task: Validate, weights: Array) -> Sums:
     odds = np.zeros(len(labels))
     for fold, fold_weights in zip(task.folds, weights, strict=True):
         odds[folds == fold] = flat_log_odds(task.candidate, fold_weights, inputs[folds == fold])
-    failed = not np.isfinite(odds).all()
+    failed = not np.abs(odds).sum() < LARGEST_SUM / 2  # the loss may exceed the odds a little
     odds = np.zeros_like(odds) if failed else odds
     sums = {
         "rows": np.array([len(labels)]),
@@ -114,7 +114,7 @@ def _score(sites: list[Site], task: Score) -> Sums:
         odds = [calibrated_log_odds(model, rows.values) for model, rows in zip(models, tested, strict=True)]
         flags = [part >= model.decision.threshold for model, part in zip(models, odds, strict=True)]
         scores[name] = Scores(np.concatenate(odds), np.concatenate(flags))
-    positions = [task.grouping.sites.index(site.name) for site in sites]
+    positions = [task.grouping.sites.index(site.name) if task.grouping.sites else 0 for site in sites]
     site_of_row = np.concatenate([np.repeat(positions, list(map(len, parts))) for parts in by_split])
     importance = add_up(
         importance_sums(partial(calibrated_log_odds, model), model.preprocessor, rows, stream(split, site.name))
@@ -124,7 +124,7 @@ def _score(sites: list[Site], task: Score) -> Sums:
     return tally(sites[0].schema, concatenate(tested), site_of_row, scores, task.grouping) | importance
 
 
-def _answer(sites: list[Site], task: Task, arrays: Sums) -> Sums:
+def answer_task(sites: list[Site], task: Task, arrays: Sums) -> Sums:
     match task:
         case Census():
             if digest(sites[0].schema) != task.schema_digest:
@@ -144,5 +144,5 @@ def _answer(sites: list[Site], task: Task, arrays: Sums) -> Sums:
 
 def answer(sites: list[Site], content: RecordDict) -> RecordDict:
     tasks = messages.read_request(content)
-    answers = {name: _answer(sites, task, arrays) for name, (task, arrays) in tasks.items()}
+    answers = {name: answer_task(sites, task, arrays) for name, (task, arrays) in tasks.items()}
     return messages.reply([site.name for site in sites], answers)

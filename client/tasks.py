@@ -6,18 +6,21 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from client.network import Candidate
+from conf.settings import Device
 from data.encoding import Preprocessor
 from data.splitting import Split
 from evaluation.model import Fitted
 from evaluation.protocols import Protocol
 from evaluation.tally import Grouping
 
+LARGEST_SUM = 2.0**32  # a candidate that needs more has diverged, and masking can carry no more
+
 
 @dataclass(frozen=True)
 class Census:
     schema_digest: str
     protocol: Protocol
-    sites: list[str]
+    sites: list[str]  # those to be counted one by one
     kind: Literal["census"] = "census"
 
 
@@ -47,7 +50,7 @@ class Train(FoldModels):
     epochs: int
     class_weights: tuple[float, float]
     proximal_mu: float
-    device: str
+    device: Device
     kind: Literal["train"] = "train"
 
 

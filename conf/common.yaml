@@ -7,10 +7,6 @@ threshold:
   sensitivity: null  # null flags a probability of 0.5 or more
 
 federation:
-  clients: 5
-  partition: iid  # iid, dirichlet, source, column
-  concentration: 0.5  # dirichlet: smaller is more uneven
-  column: null  # column: the header that names the site; null takes the schema's
   rounds: 20
   local_epochs: 2
   participation: 1.0

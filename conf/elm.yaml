@@ -1,5 +1,6 @@
 defaults:
   - common
+  - simulated_sites
   - elm_track
   - _self_
   - data: demo

@@ -83,12 +83,12 @@ class Evaluation(Reading):
         return Data(name=str(self.data), root=training.root, **reading)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Federation(Checked):
-    clients: Annotated[int, Field(ge=1, le=MAX_SITES)]
-    partition: Literal["iid", "dirichlet", "source", "column"]
-    concentration: Positive
-    column: str | None
+    clients: Annotated[int, Field(ge=1, le=MAX_SITES)] = 1
+    partition: Literal["iid", "dirichlet", "source", "column"] = "source"
+    concentration: Positive = 1.0
+    column: str | None = None
     rounds: Count
     local_epochs: Count
     participation: ShareOrAll

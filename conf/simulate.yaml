@@ -1,5 +1,7 @@
 defaults:
   - common
+  - simulated_sites
+  - federated_track
   - elm_track
   - _self_
   - data: demo
@@ -8,32 +10,8 @@ defaults:
   - evaluation: holdout
   - quiet_hydra
 
-device: cpu
-scaler: standard  # minmax, standard, robust, unit_norm
-refine_output: false  # after training, Dragonfly also searches the output weights
-
 # What a simulation trains beside the federated models, on the same test rows.
 compare:
   pooled: true
   site_alone: true
   gso_elm: true
-
-fitness:
-  alpha: 1.0
-  beta: 0.5
-
-# One value is fixed and a list is searched: learning_rate and dropout as [low, high], the rest as choices.
-model:
-  learning_rate: [1.0e-3, 5.0e-2]
-  dropout: [0.0, 0.5]
-  filters: [8, 16, 32]
-  hidden: [8, 16, 32, 64]
-  batch_size: [16, 32, 64]
-  kernel: [1, 3]
-  pool: [1, 2]
-  readout: [last, sum]
-  inputs: [items, all]
-  conv_layers: 1
-  dense: 0
-  lstm: true
-  class_weights: false

@@ -133,6 +133,10 @@ def load(data: Data, by_site: bool = False, site_header: str | None = None, pref
         paths = {part: presets.locate(part, data.root) for part in presets.parts_of(data.name)}
         parts = [_load_file(path, p, presets.file_schema(p), data, by_site, prefix) for p, path in paths.items()]
         return join([conform(part, schema) for part in parts])
+    return load_files(data, schema, by_site, prefix)
+
+
+def load_files(data: Reading, schema: Schema, by_site: bool = False, prefix: str = "data.") -> Dataset:
     if data.path is None:
         raise UserError(f"Name the file with {prefix}path=.")
     files = [Path(path).expanduser() for path in data.path]

@@ -58,18 +58,23 @@ def describe_records(schema: Schema, sums: Sums) -> dict[str, Any]:
 
 
 def take_census(sites: list[Site], protocol: Protocol, names: list[str]) -> Sums:
-    """Each site fills only its own entry of `by_site`, by split, training or test, and class."""
-    by_site = np.zeros((len(names), len(protocol.tested), 2, 2), dtype=int)
-    for site in sites:
-        for index, split in enumerate(protocol.tested):
-            by_site[names.index(site.name), index] = crosstab((2, 2), site.roles(split) == TEST, site.records.labels)
+    """Counts by split, training or test, and class. A site that is in `names` also fills its entry of `by_site`."""
+    splits = {
+        site.name: np.array([crosstab((2, 2), site.roles(s) == TEST, site.records.labels) for s in protocol.tested])
+        for site in sites
+    }
+    by_split = np.sum(list(splits.values()), axis=0)
+    by_site = np.zeros((len(names), *by_split.shape), dtype=int)
+    for index, name in enumerate(names):
+        by_site[index] = splits.get(name, 0)
     tested = concatenate([site.test(split) for site in sites for split in protocol.tested])
     own = [record_sums(site.schema, site.records) for site in sites if site.name not in protocol.final.test_sites]
-    return add_up(own) | {"by_site": by_site, "tested_by_score": labels_by_score(sites[0].schema, tested)}
+    by_score = labels_by_score(sites[0].schema, tested)
+    return add_up(own) | {"by_split": by_split, "by_site": by_site, "tested_by_score": by_score}
 
 
 def require_test_rows(census: Sums) -> None:
-    if not census["by_site"][:, :, 1].any():
+    if not census["by_split"][:, 1].any():
         raise UserError("There are too few different rows to set any aside for testing.")
 
 

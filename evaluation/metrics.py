@@ -88,7 +88,7 @@ def _versus(schema: Schema, sums: Sums, name: str, reference: str) -> dict[str, 
 
 
 def _groups(schema: Schema, sums: Sums, name: str, grouping: Grouping) -> dict[str, dict[str, Any]]:
-    areas = {"site": (grouping.sites, sums[f"{name}/site/auc"])}
+    areas = {"site": (grouping.sites, sums[f"{name}/site/auc"])} if grouping.sites else {}
     for by, (names, _) in grouping.subgroups(schema, np.empty((0, len(schema.fields)))).items():
         areas[by] = names, np.array([auc_and_variance(counts) for counts in sums[f"{name}/{by}/ranks"]])
     return {

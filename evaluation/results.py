@@ -41,7 +41,6 @@ def assemble(
 ) -> dict[str, Any]:
     """`main` names the model that the run is about."""
     data = describe_records(schema, census)
-    by_site = census["by_site"]
     cutoff = label_cutoff(schema, census["tested_by_score"])
     if settings.evaluation.name != "external":
         cutoff = data["label_cutoff"]  # a few test rows can be split by a cut-off by chance
@@ -58,7 +57,7 @@ def assemble(
             "partition": settings.federation.partition,
             "sites": {
                 name: _classes(own[0].sum(axis=0)) | {"test": _classes(own[:, 1].sum(axis=0))}
-                for name, own in zip(grouping.sites, by_site, strict=True)
+                for name, own in zip(grouping.sites, census["by_site"], strict=True)
             },
         },
         "evaluation": {
@@ -67,7 +66,7 @@ def assemble(
             "label_cutoff": cutoff,
             "splits": {
                 split.name: {"training": _classes(counts[0]), "test": _classes(counts[1])}
-                for split, counts in zip(protocol.tested, by_site.sum(axis=0), strict=True)
+                for split, counts in zip(protocol.tested, census["by_split"], strict=True)
             },
             "undecided_by_rule": models[main]["n"] - comparison["n"] if comparison else None,
             "prevalence": prevalence,

@@ -32,7 +32,7 @@ class _Ranking:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The groups that results are broken down by."""
+    """The groups that results are broken down by. Under masking there are no `sites`."""
 
     sites: list[str]
     age_edges: tuple[float, ...]
@@ -96,8 +96,9 @@ def tally(schema: Schema, records: Records, site: Array, scores: dict[str, Score
         y, ranks, flags = labels[rows], ranking.ranks[rows], ranking.flags[rows]
         sums[f"{name}/ranks"] = crosstab((2, ranking.size), y, ranks)
         sums[f"{name}/confusion"] = crosstab((2, 2), y, flags)
-        sums[f"{name}/site/confusion"] = crosstab((len(grouping.sites), 2, 2), site[rows], y, flags)
-        sums[f"{name}/site/auc"] = _by_site(ranking, labels, site, len(grouping.sites))
+        if grouping.sites:
+            sums[f"{name}/site/confusion"] = crosstab((len(grouping.sites), 2, 2), site[rows], y, flags)
+            sums[f"{name}/site/auc"] = _by_site(ranking, labels, site, len(grouping.sites))
         for by, (names, group) in subgroups.items():
             sums[f"{name}/{by}/ranks"] = crosstab((len(names), 2, ranking.size), group[rows], y, ranks)
             sums[f"{name}/{by}/confusion"] = crosstab((len(names), 2, 2), group[rows], y, flags)

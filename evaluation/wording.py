@@ -118,9 +118,17 @@ def whether_federating_helped(metrics: Metrics) -> str | None:
     return " ".join(sentences) or None
 
 
+def _whose_results(deployment: Metrics) -> str:
+    trained = f"The sites were {', '.join(deployment['sites'])}."
+    if own := deployment.get("own_site"):
+        return f"{trained} These are the results on the rows of {own} alone, worked out at that site."
+    masked = " Their sums were masked, so each site’s own results are only in the report at that site."
+    return trained + (masked if deployment["masked"] else " Their sums were not masked.")
+
+
 def caveats(metrics: Metrics) -> list[str]:
     data, evaluation = metrics["data"], metrics["evaluation"]
-    notes = []
+    notes = [_whose_results(metrics["deployment"])] if "deployment" in metrics else []
     if data["synthetic"]:
         notes.append("The training data is synthetic. These results say nothing about real children.")
     if data.get("external_is_synthetic"):

@@ -1,5 +1,6 @@
 """Failures that the user can mend, and how a command reports them."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +24,11 @@ def first_problem(error: ValidationError) -> str:
     if isinstance(problem["input"], str | int | float) and problem["type"] != "json_invalid":
         message += f", not {problem['input']!r}"
     return f"{key}: {message}" if key else message
+
+
+def stop_on_sigterm() -> None:
+    """A service manager's signal then cleans up as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @contextmanager

@@ -31,8 +31,9 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write(path: Path, content: str | bytes) -> None:
+def write(path: Path, content: str | bytes, secret: bool = False) -> None:
     with replacing(path) as partial:
+        partial.touch(0o600 if secret else 0o666)
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
@@ -57,6 +58,14 @@ def write_csv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
         writer = csv.writer(file)
         writer.writerow(map(_cell, columns))
         writer.writerows(zip(*(map(_cell, cells) for cells in columns.values()), strict=True))
+
+
+def append_csv(path: Path, row: Mapping[str, Any]) -> None:
+    with path.open("a", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        if file.tell() == 0:
+            writer.writerow(row)
+        writer.writerow(map(_cell, row.values()))
 
 
 def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:

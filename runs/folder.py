@@ -19,7 +19,8 @@ from runs.files import PARTIAL, write, write_json
 FORMAT_VERSION = 1
 LOCK = ".lock"
 # These say where a run happens, not what it computes, so a resumed run may change them.
-PLACEMENT = {"out", "engine.name", "engine.workers", "engine.address", "data.root", "data.path", "evaluation.path"}
+PLACEMENT = {"out", "data.root", "data.path", "evaluation.path", "folder", "deadline"}
+PLACEMENT |= {"engine.name", "engine.workers", "engine.address"}
 
 T = TypeVar("T")
 
@@ -36,6 +37,16 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
             f"{version}. Upgrade fedscreen."
         )
     return content
+
+
+@contextmanager
+def exclusively(lock: Path, refusal: str) -> Iterator[None]:
+    try:
+        held = FileLock(lock).acquire(timeout=0)
+    except Timeout as error:
+        raise UserError(refusal) from error
+    with held:
+        yield
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -87,11 +98,7 @@ def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
     if others and not record.exists():
         raise UserError(f"{path} holds other files. Choose a new or empty folder with out=.")
     path.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(path / LOCK).acquire(timeout=0)
-    except Timeout as error:
-        raise UserError(f"Another run is using {path}. Wait for it, or choose another out=.") from error
-    with held:
+    with exclusively(path / LOCK, f"Another run is using {path}. Wait for it, or choose another out=."):
         identity = identity_of(settings)
         if record.exists():
             _refuse_another_run(path, read_versioned(record, FORMAT_VERSION), identity, checksums)

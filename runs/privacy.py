@@ -4,6 +4,7 @@ Both read these variables once, when first imported.
 """
 
 import atexit
+import logging
 import os
 import secrets
 import shutil
@@ -21,6 +22,11 @@ NO_ACCELERATOR_PROBE = {"TPU": 0.0}
 def silence_flower() -> None:
     os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
     os.environ["FLWR_DISABLE_UPDATE_CHECK"] = "1"
+
+
+def quieten_flower_log() -> None:
+    """Its steps mean nothing to a user, and its errors can quote a message."""
+    logging.getLogger("flwr").disabled = True
 
 
 def confine_ray() -> None:

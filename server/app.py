@@ -12,7 +12,7 @@ from evaluation.outputs import finish_run, show_run
 from runs.command import compose
 from runs.errors import UserError
 from runs.folder import open_run
-from server.federation import Federation
+from server.federation import SimulatedFederation
 from server.study import FederatedStudy
 
 PATIENCE_SECONDS = 120
@@ -32,7 +32,7 @@ def _wait_for_nodes(grid: Grid, wanted: int) -> None:
 def main(grid: Grid, context: Context) -> None:
     settings = compose("simulate", Simulate, shlex.split(str(context.run_config["settings"])))
     _wait_for_nodes(grid, int(context.run_config["sites"]))
-    study = FederatedStudy(Federation(grid), settings, study_schema(settings))
+    study = FederatedStudy(SimulatedFederation(grid), settings, study_schema(settings))
     with open_run(settings, study.checksums) as folder:
         if not folder.finished:
             study.fit(folder)

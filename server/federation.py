@@ -1,5 +1,6 @@
 """The coordinator's view of the sites: it sends tasks through a Flower grid and gets back their sums."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 
 from flwr.app import Message, MessageType, RecordDict
@@ -11,19 +12,35 @@ from runs.arrays import Array, Sums, add_up
 from runs.errors import UserError
 
 
-class Federation:
+class Federation(ABC):
+    sites: list[str]
+    masked = False
+
+    @property
+    def named_in_results(self) -> list[str]:
+        return [] if self.masked else self.sites
+
+    @abstractmethod
+    def _add_up(self, tasks: messages.Requests, sites: list[str]) -> dict[str, Sums]:
+        """In the order of `sites`, not of arrival, so that rounding is the same every time."""
+
+    def totals(self, tasks: messages.Requests, sites: Collection[str] | None = None) -> dict[str, Sums]:
+        """Each task's answer, summed over `sites` or else all. No site is ever silently left out."""
+        return self._add_up(tasks, self.sites if sites is None else sorted(sites)) if tasks else {}
+
+    def total(self, task: Task, **arrays: Array) -> Sums:
+        return self.totals({task.kind: (task, arrays)})[task.kind]
+
+
+class SimulatedFederation(Federation):
+    """Nodes that one person runs, so they are trusted and stay online."""
+
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
         # Node ids are random, so sites go by name.
         replies = self._exchange(messages.request({}), grid.get_node_ids())
-        named = [(messages.replying_sites(content)[0], node) for node, content in replies.items()]
-        self.nodes = dict(sorted(named))
-        if len(self.nodes) < len(named):
-            raise UserError("Two sites have the same name.")
-
-    @property
-    def sites(self) -> list[str]:
-        return list(self.nodes)
+        self.nodes = {messages.replying_sites(content)[0]: node for node, content in replies.items()}
+        self.sites = sorted(self.nodes)
 
     def _exchange(self, content: RecordDict, nodes: Iterable[int]) -> dict[int, RecordDict]:
         sent = [Message(content, dst_node_id=node, message_type=MessageType.TRAIN) for node in nodes]
@@ -33,20 +50,12 @@ class Federation:
                 raise UserError(f"A site failed: {reply.error.reason}")
         return {reply.metadata.src_node_id: reply.content for reply in replies}
 
-    def totals(self, tasks: messages.Requests, sites: Collection[str] | None = None) -> dict[str, Sums]:
-        """Each task's answer, summed over `sites` or else all. No site is ever silently left out."""
-        if not tasks:
-            return {}
-        asked = self.sites if sites is None else sorted(sites)
-        nodes = [self.nodes[site] for site in asked]
+    def _add_up(self, tasks: messages.Requests, sites: list[str]) -> dict[str, Sums]:
+        nodes = [self.nodes[site] for site in sites]
         replies = self._exchange(messages.request(tasks), nodes)
-        # In the order of the sites, not of arrival, so that rounding is the same every time.
         contents = [replies[node] for node in nodes if node in replies]
         answered = {site for content in contents for site in messages.replying_sites(content)}
-        if silent := [site for site in asked if site not in answered]:
+        if silent := [site for site in sites if site not in answered]:
             raise UserError(f"No answer from {', '.join(silent)}.")
         answers = [messages.read_arrays(content) for content in contents]
         return {name: add_up(answer[name] for answer in answers if answer) for name in tasks}
-
-    def total(self, task: Task, **arrays: Array) -> Sums:
-        return self.totals({task.kind: (task, arrays)})[task.kind]

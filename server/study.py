@@ -71,7 +71,8 @@ class FederatedStudy:
     def __init__(self, federation: Federation, settings: FederatedRun, schema: Schema) -> None:
         self.federation, self.settings, self.schema = federation, settings, schema
         self.protocol = protocol_for(settings.evaluation, settings.seed, federation.sites)
-        self.census = federation.total(Census(digest(schema), self.protocol, federation.sites))
+        self.census_task = Census(digest(schema), self.protocol, federation.named_in_results)
+        self.census = federation.total(self.census_task)
         require_test_rows(self.census)
         self.statistics = {split: federation.total(Statistics(split)) for split in self.protocol.trained}
         for split, sums in self.statistics.items():
@@ -121,21 +122,28 @@ class FederatedStudy:
 
     @property
     def grouping(self) -> Grouping:
-        return Grouping(self.federation.sites, self.fits[self.protocol.final].population.age_thirds)
+        return Grouping(self.federation.named_in_results, self.fits[self.protocol.final].population.age_thirds)
 
     @property
     def tested_models(self) -> dict[str, list[Fitted]]:
         fits = [self.fits[split] for split in self.protocol.tested]
         return {"cnn_lstm": [fit.cnn_lstm for fit in fits], "logistic": [fit.logistic for fit in fits]}
 
+    @property
+    def score_task(self) -> Score:
+        return Score(self.protocol.tested, self.tested_models, self.grouping)
+
+    @property
+    def model(self) -> SavedModel:
+        final = self.fits[self.protocol.final]
+        return SavedModel(final.cnn_lstm, self.schema, final.population)
+
     def test(self) -> Sums:
-        return self.federation.total(Score(self.protocol.tested, self.tested_models, self.grouping))
+        return self.federation.total(self.score_task)
 
     def results(self, folder: RunFolder, sums: Sums) -> dict[str, Any]:
         """Saves the model and the trials, and gives the content of metrics.json."""
-        final = self.fits[self.protocol.final]
-        saved = SavedModel(final.cnn_lstm, self.schema, final.population)
-        save_model(saved, folder.path / "model")
+        save_model(self.model, folder.path / "model")
         rows = [_trial_row(split, trial) for split, fit in self.fits.items() for trial in fit.trials]
         write_csv(folder.path / "trials.csv", as_columns(rows))
         metrics = assemble(self.settings, self.schema, self.protocol, self.grouping, self.census, sums, "cnn_lstm")

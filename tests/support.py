@@ -4,14 +4,18 @@ import csv
 import json
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from client.network import Candidate
 from conf.settings import Data, Simulate
 from data.loading import load
+from evaluation.saved import read_model
 from runs.command import compose
 from server.simulation.run import run_study
 
@@ -70,6 +74,30 @@ def from_file(path, schema="qchat10"):
 
 def read(path, schema="qchat10", **reading):
     return load(Data(name="file", root="", path=(str(path),), schema=str(schema), **reading))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300  # only so that a fault cannot hang the tests
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def assert_all_end(processes):
+    def is_running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    assert processes
+    wait_until(lambda: not any(map(is_running, processes)))
+
+
+def assert_same_model(first, second, tolerance):
+    ours, theirs = read_model(first).fitted, read_model(second).fitted
+    assert ours.settings == theirs.settings
+    for layer, weights in ours.weights.items():
+        np.testing.assert_allclose(theirs.weights[layer], weights, atol=tolerance, rtol=0)
 
 
 def csv_rows(path):

@@ -21,7 +21,7 @@ from evaluation.tally import Scores
 from evaluation.wording import Metrics
 from runs.arrays import Array
 from runs.folder import RunFolder
-from server.federation import Federation
+from server.federation import SimulatedFederation
 from server.rounds import Job
 from server.simulation import comparisons
 from server.simulation.grid import SimulatedGrid
@@ -54,7 +54,7 @@ def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     from elm.track import describe_selection, fit_elm
     from server.study import FederatedStudy
 
-    study = FederatedStudy(Federation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema)
+    study = FederatedStudy(SimulatedFederation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema)
     tested = cohort.protocol.tested
     others = {"pooled": comparisons.pooled} if settings.compare.pooled else {}
     if settings.compare.site_alone and not tested[0].test_sites:

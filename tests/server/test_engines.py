@@ -7,27 +7,27 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 import zipfile
 from contextlib import contextmanager, suppress
 
-import numpy as np
 import psutil
 import pytest
 from flwr.cli.build import build_fab_from_disk
 
-from evaluation.saved import read_model
-from tests.support import ALONE, ROOT, SMALL, command, csv_rows, outcome, simulate
+from tests.support import (
+    ALONE,
+    ROOT,
+    SMALL,
+    assert_all_end,
+    assert_same_model,
+    command,
+    csv_rows,
+    outcome,
+    simulate,
+    wait_until,
+)
 
 LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 300  # only so that a fault cannot hang the tests
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
 
 
 @contextmanager
@@ -43,15 +43,6 @@ def started(out, *arguments):
 
 def checkpoints(out):
     return len(list(out.glob("checkpoints/*.json")))
-
-
-def assert_all_end(processes):
-    def is_running(process):
-        with suppress(psutil.NoSuchProcess):
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-
-    assert processes
-    wait_until(lambda: not any(map(is_running, processes)))
 
 
 @pytest.fixture(scope="module")
@@ -95,10 +86,7 @@ def test_flwr_run_gives_the_in_process_result(tmp_path):
     arguments = [*SMALL, "federation.rounds=2", "data.rows=300"]
     command("server.flower", *arguments, "out='under flower'", cwd=tmp_path)
     expected = simulate(tmp_path / "local", *arguments, *ALONE)
-    theirs, ours = (read_model(tmp_path / name).fitted for name in ("under flower", "local"))
-    assert theirs.settings == ours.settings
-    for layer, weights in ours.weights.items():
-        np.testing.assert_allclose(theirs.weights[layer], weights, atol=1e-5)
+    assert_same_model(tmp_path / "under flower", tmp_path / "local", 1e-5)
     metrics = json.loads((tmp_path / "under flower" / "metrics.json").read_text())
     for name, entry in expected["models"].items():
         assert metrics["models"][name]["confusion"] == entry["confusion"]

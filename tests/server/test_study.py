@@ -168,7 +168,7 @@ def test_a_generation_takes_one_exchange_a_round_with_a_share_of_the_sites(tmp_p
 
 
 def test_no_answer_grows_with_a_sites_rows(tmp_path, monkeypatch):
-    sizes, answer = {}, handlers._answer
+    sizes, answer = {}, handlers.answer_task
 
     def spy(sites, task, arrays):
         sums = answer(sites, task, arrays)
@@ -176,7 +176,7 @@ def test_no_answer_grows_with_a_sites_rows(tmp_path, monkeypatch):
         sizes[len(sites[0].records) > 200, task.kind] = {k: v.shape for k, v in sums.items() if "/age/" not in k}
         return sums
 
-    monkeypatch.setattr(handlers, "_answer", spy)
+    monkeypatch.setattr(handlers, "answer_task", spy)
     for rows in (300, 900):
         simulate(tmp_path / str(rows), *ALONE, *FIXED, f"data.rows={rows}")
     assert len(sizes) == 12 and all(sizes[True, kind] == sizes[False, kind] for _, kind in sizes)

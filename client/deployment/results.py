@@ -1,0 +1,31 @@
+"""A site's copy of the final model, and the report on its own rows, which never leaves it."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from client.deployment.protocol import Delivery
+from client.handlers import answer_task
+from evaluation.outputs import finish_run
+from evaluation.results import assemble
+from evaluation.saved import save_model
+from evaluation.site import Site
+from runs.folder import RunFolder
+from runs.seeds import digest
+
+
+def keep_results(site: Site, delivery: Delivery, results: Path) -> Path:
+    # The title is the coordinator's, so it must not steer the path or displace another study.
+    title = re.sub(r"[^A-Za-z0-9_-]+", "-", delivery.title)[:60].strip("-")
+    weights = [layer.tobytes() for layer in delivery.model.fitted.weights.values()]
+    folder = RunFolder(results / f"{title}-{digest(delivery.settings, *delivery.sites, *weights)[:8]}".lstrip("-"))
+    if not folder.finished:
+        grouping = replace(delivery.score.grouping, sites=[site.name])
+        census = answer_task([site], replace(delivery.census, sites=[site.name]), {})
+        sums = answer_task([site], replace(delivery.score, grouping=grouping), {})
+        metrics = assemble(delivery.settings, site.schema, delivery.census.protocol, grouping, census, sums, "cnn_lstm")
+        metrics["data"]["name"] = f"the records of {site.name}"
+        deployment = {"sites": delivery.sites, "masked": delivery.settings.masking, "own_site": site.name}
+        save_model(delivery.model, folder.path / "model")
+        finish_run(folder, metrics | {"searches": delivery.searches, "deployment": deployment})
+    return folder.path

@@ -1,0 +1,3 @@
+defaults: [coordinator, _self_]
+
+site: ???  # its name
