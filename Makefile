@@ -15,16 +15,18 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
-	$(BIN)/python -m benchmarks.dragonfly
-	$(BIN)/python -m benchmarks.glowworm
-	$(BIN)/python -m benchmarks.elm
-	$(BIN)/python -m benchmarks.reading
-	$(BIN)/python -m benchmarks.search
+bench: install .venv/pfl/installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# pfl-research needs older libraries than ours, and Python 3.12 at most.
+.venv/pfl/installed:
+	$(PYTHON) -m venv .venv/pfl
+	.venv/pfl/bin/pip install --quiet pfl==0.6.0 torch==2.13.0
 	touch $@

@@ -1,5 +1,11 @@
 """The CNN–LSTM and FedAvg as anyone would write them with torch.nn. The tests use it as their reference."""
 
+import multiprocessing
+import os
+import time
+from copy import copy
+from statistics import median
+
 import torch
 from torch import nn
 
@@ -71,3 +77,24 @@ def plain_fedavg(training):
         shared = total
     model.load_state_dict(shared)
     return validation_loss(model, *map(torch.from_numpy, training.validation))
+
+
+def time_on_all_cores(train, trainings):
+    """Seconds and the median loss. Start-up is left out: every process has loaded torch and trained once."""
+    cores, warm_up = len(os.sched_getaffinity(0)), copy(trainings[0])
+    warm_up.rounds, warm_up.sites = 1, [(inputs[:64], labels[:64]) for inputs, labels in warm_up.sites[:1]]
+    warm_up.validation = warm_up.sites[0]
+    threads = torch.get_num_threads()
+    train(warm_up)  # here a fault is raised, while the pool would start its processes again for ever
+    torch.set_num_threads(threads)
+    with multiprocessing.get_context("spawn").Pool(cores, train, [warm_up]) as pool:
+        while len(set(pool.map(_process_id, range(cores), chunksize=1))) < cores:
+            pass
+        started = time.perf_counter()
+        losses = pool.map(train, trainings, chunksize=1)
+        return time.perf_counter() - started, median(losses)
+
+
+def _process_id(_):
+    time.sleep(0.2)
+    return os.getpid()

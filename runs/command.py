@@ -18,6 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
 from runs.errors import UserError, exit_on_error, first_problem
+from runs.memory import collect_garbage_rarely
 
 S = TypeVar("S")
 
@@ -89,6 +90,7 @@ def run_command(
                 raise _explain(error) from error
             run(settings)
 
+    collect_garbage_rarely()
     job.__module__ = "__main__"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises instead of printing a traceback
     with exit_on_error():

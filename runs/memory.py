@@ -1,8 +1,16 @@
-"""Allocator settings for loops over short-lived arrays."""
+"""Settings of the allocator and the garbage collector."""
 
+import atexit
 import ctypes
+import gc
 import platform
 from functools import cache
+
+
+def collect_garbage_rarely() -> None:
+    """Only in our own processes. Going over the libraries' objects as they load, and at exit, costs a second."""
+    gc.set_threshold(50_000, 5, 5)
+    atexit.register(gc.freeze)
 
 
 @cache

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from conf.settings import Engine
 from evaluation.site import Site
 from runs.errors import UserError
+from runs.memory import collect_garbage_rarely
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 
 T = TypeVar("T")
@@ -27,6 +28,7 @@ class _Worker:
             os.environ["HOME"] = home
         self.hosted: Any = None
         self.sites: list[Site] = []
+        collect_garbage_rarely()
         importlib.import_module("client.handlers")
 
     def run(self, hosted: list[Any], call: bytes) -> Any:

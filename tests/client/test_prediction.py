@@ -11,7 +11,9 @@ from scipy.special import logit
 import client
 from conf.settings import ElmRun
 from elm.study import run_study
+from evaluation.report import run_page
 from runs.command import compose
+from runs.folder import RunFolder
 from tests.support import ALONE, ROOT, SMALL_ELM, command, csv_rows, from_file, questionnaire, saved, simulate
 
 STORED = ROOT / "tests" / "stored" / "version1"
@@ -125,6 +127,11 @@ def test_a_damaged_model_gets_a_clear_message(demo_run, tmp_path, file, damage, 
     damage(folder / file)
     with pytest.raises(client.UserError, match=message):
         client.load_model(folder)
+
+
+@pytest.mark.parametrize("kind", ["cnn_lstm", "gso_elm"])
+def test_runs_stored_in_format_1_still_give_a_report(kind):
+    assert "ROC curve" in run_page(RunFolder(STORED / kind).metrics())
 
 
 @pytest.mark.parametrize("kind", ["cnn_lstm", "gso_elm"])

@@ -15,7 +15,7 @@ from flwr.supercore.task_identity import TaskIdentity
 
 from client import messages
 from client.deployment import joining, protocol, responder, rules
-from client.deployment.documents import Request, public_pem, read_document
+from client.deployment.documents import Invitation, Request, public_pem, read_document
 from client.deployment.keys import new_key, read_key
 from client.deployment.masking import from_digits, to_digits
 from client.deployment.protocol import Refused
@@ -34,10 +34,10 @@ from runs.seeds import digest
 from server.deployment import administration, courier
 from server.deployment.federation import DeployedFederation
 from server.deployment.grid import bundle
-from server.deployment.home import create_home
+from server.deployment.home import Roster, create_home
 from server.search import cross_validate
 from server.study import FederatedStudy
-from tests.support import candidate, command, csv_rows, questionnaire, saved
+from tests.support import ROOT, candidate, command, csv_rows, questionnaire, saved
 
 SPLIT = Split("holdout", 0, 3, (0.2, 0.8))
 
@@ -339,3 +339,12 @@ def test_a_site_checks_its_file_before_it_makes_a_key(wire, tmp_path, frame, mes
     arguments = [f"invitation={wire.home.invitation_file}", "name=x", f"data.path={saved(frame, tmp_path / 'f.csv')}"]
     done = command("client.join", *arguments, check=False, cwd=tmp_path)
     assert done.returncode == 1 and message in done.stderr and not (tmp_path / "site").exists()
+
+
+def test_a_federations_files_in_format_1_still_open():
+    folder = ROOT / "tests" / "stored" / "version1" / "federation"
+    invitation, request, roster = (
+        read_document(folder / f"{kind.__name__.lower()}.json", kind) for kind in (Invitation, Request, Roster)
+    )
+    assert (invitation.code, request.code) == ("b8c3-c3c7-ea52-212b-fa3c", "61cb-1899-ed74-7f32-32dd")
+    assert roster.sites["a"] == request and len(invitation.schema.items) == 10

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -22,7 +23,10 @@ from tests.support import (
     assert_same_model,
     command,
     csv_rows,
+    from_file,
     outcome,
+    questionnaire,
+    saved,
     simulate,
     wait_until,
 )
@@ -31,9 +35,9 @@ LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
 
 
 @contextmanager
-def started(out, *arguments):
+def started(out, *arguments, **options):
     line = [sys.executable, "-m", "server.simulate", *SMALL, *LONGER, f"out={out}", *arguments]
-    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
     try:
         yield process
     finally:
@@ -80,6 +84,43 @@ def test_a_run_killed_again_and_again_ends_with_the_unbroken_result(unbroken, tm
         patch.setattr("server.search.cross_validate", lambda *_: pytest.fail("a stored generation ran again"))
         simulate(tmp_path, *LONGER)
     assert outcome(tmp_path) == unbroken
+
+
+CLUSTER = """
+import sys
+from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
+confine_ray()
+from ray.cluster_utils import Cluster
+with home_outside_any_cloud():
+    cluster = Cluster()
+    for _ in range(2):
+        cluster.add_node(num_cpus=1, resources=NO_ACCELERATOR_PROBE, include_dashboard=False)
+    print("address", cluster.address, flush=True)
+    sys.stdin.read()
+    cluster.shutdown()
+"""
+
+
+def test_a_study_uses_both_nodes_of_a_cluster_that_cannot_see_its_files(tmp_path):
+    (own := tmp_path / "own").mkdir()
+    table = saved(questionnaire(300), own / "f.csv")
+    simulate(tmp_path / "local", *LONGER, *from_file(table))
+    private = os.environ | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    private |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with psutil.Popen([sys.executable, "-c", CLUSTER], env=private, cwd=tmp_path, **pipes) as cluster:
+        address = next(line.split()[1] for line in cluster.stdout if line.startswith("address"))
+        family = cluster.children(recursive=True)
+        # These paths mean nothing in the nodes' working folder.
+        with started("run", *from_file("f.csv"), f"engine.address={address}", env=private, cwd=own) as run:
+            wait_until(lambda: checkpoints(own / "run") >= 2 or run.poll() is not None)
+            workers = [p for p in cluster.children(recursive=True) if "ray::_Worker" in " ".join(p.cmdline())]
+            nodes, folders = {worker.ppid() for worker in workers}, {worker.cwd() for worker in workers}
+            errors = run.communicate()[1]
+    assert run.returncode == 0, errors
+    assert len(nodes) == 2 and folders == {str(tmp_path)}
+    assert outcome(own / "run") == outcome(tmp_path / "local")
+    assert_all_end(family)
 
 
 def test_flwr_run_gives_the_in_process_result(tmp_path):

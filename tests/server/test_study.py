@@ -16,11 +16,24 @@ from evaluation.cohort import build_cohort
 from evaluation.saved import read_model
 from runs.command import compose
 from runs.errors import UserError
+from runs.folder import RunFolder
 from server.federation import Federation
 from server.reproduction import tables
+from server.search import Trial, winner
 from server.simulation.run import run_study
 from server.space import decode
-from tests.support import ALONE, HEADER, command, from_file, outcome, questionnaire, saved, settings, simulate
+from tests.support import (
+    ALONE,
+    HEADER,
+    candidate,
+    command,
+    from_file,
+    outcome,
+    questionnaire,
+    saved,
+    settings,
+    simulate,
+)
 
 FIXED = ["search=none", "model.hidden=8"]
 
@@ -151,6 +164,42 @@ def test_a_candidate_is_never_trained_twice(tmp_path):
     simulate(tmp_path, *ALONE, "search=none", "search.name=random", "search.population=4")
     trials = pd.read_csv(tmp_path / "trials.csv")
     assert len(trials) == 8 and (trials.rows_trained > 0).sum() == trials.hidden.nunique() == 2
+
+
+def test_stopping_early_keeps_the_top_quarter_and_leaves_their_scores_alone(tmp_path):
+    arguments = [*ALONE, "search=random", "search.population=8", "data.rows=300", "federation.clients=1"]
+    trials = {}
+    for name, rounds, stop in (("at check", 3, False), ("full", 10, False), ("stopped", 10, True)):
+        metrics = simulate(tmp_path / name, *arguments, f"federation.rounds={rounds}", f"search.stop_early={stop}")
+        trials[name] = pd.read_csv(tmp_path / name / "trials.csv")
+    early, full, ours = trials.values()
+    kept = [*(early.fitness[:8].rank(ascending=False) <= 2), *(early.fitness.rank(ascending=False) <= 4)[8:]]
+    assert (~ours.stopped_early).tolist() == kept and not full.stopped_early.any()
+    for column in ("fitness", "rows_trained"):
+        assert ours[column].tolist() == np.where(kept, full[column], early[column]).tolist()
+    assert metrics["searches"]["holdout"]["validation"]["fitness"] == pytest.approx(full.fitness[kept].max())
+
+
+def test_a_stopped_candidate_never_wins():
+    finished, stopped = Trial(candidate(), 1, fitness=0.1), Trial(candidate(), 1, stopped_early=True, fitness=0.9)
+    assert winner([Trial(candidate(), 1), stopped, finished]) is finished
+
+
+def test_a_search_that_stops_early_resumes_with_the_same_rivals(tmp_path, monkeypatch):
+    arguments, once = [*ALONE, "federation.rounds=20", "search.iterations=3", "data.rows=200"], RunFolder.once
+    simulate(tmp_path / "unbroken", *arguments)
+    assert pd.read_csv(tmp_path / "unbroken" / "trials.csv").rows_trained.nunique() == 3
+
+    def interrupt(folder, *task):
+        if len(list(folder.path.glob("checkpoints/*"))) == 2:
+            raise KeyboardInterrupt
+        return once(folder, *task)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(RunFolder, "once", interrupt)
+        simulate(tmp_path / "resumed", *arguments)
+    simulate(tmp_path / "resumed", *arguments)
+    assert outcome(tmp_path / "resumed") == outcome(tmp_path / "unbroken")
 
 
 def test_a_generation_takes_one_exchange_a_round_with_a_share_of_the_sites(tmp_path, monkeypatch):
