@@ -15,6 +15,8 @@ from runs.memory import keep_freed_memory
 
 # A stack's weights, Adam state and activations should stay in the processor's cache.
 STACK_FLOATS = 12_000_000
+# A long record outgrows the cache anyway, and each of its steps costs calls that a larger stack shares.
+LONG_RECORD, MOST_GROWTH = 40, 5
 GPU_STACK_FLOATS = 200_000_000
 
 
@@ -119,7 +121,8 @@ def train_round(lesson: Lesson, start: Array, learners: list[Learner], inputs: A
         return trained
     activations = network.steps * (8 * candidate.hidden // network.pool + 4 * candidate.filters)
     floats = 4 * network.size + activations * min(candidate.batch_size, counts.max())
-    stacks = ceil(len(order) * floats / (STACK_FLOATS if lesson.device == "cpu" else GPU_STACK_FLOATS))
+    room = STACK_FLOATS * min(max(network.steps / LONG_RECORD, 1), MOST_GROWTH)
+    stacks = ceil(len(order) * floats / (room if lesson.device == "cpu" else GPU_STACK_FLOATS))
     keep_freed_memory()
     with small_models():
         shared = torch.as_tensor(inputs, device=device_named(lesson.device))

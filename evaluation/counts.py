@@ -24,8 +24,8 @@ def crosstab(shape: tuple[int, ...], *codes: Array) -> Array:
 
 def placements(counts: Array) -> Array:
     """For a row of each class and bin, the share of the other class that it is rightly ordered against."""
-    shares = counts / counts.sum(axis=-1, keepdims=True)
-    below = np.cumsum(shares, axis=-1) - shares / 2
+    # Dividing last keeps a perfect ranking at exactly 1.
+    below = (np.cumsum(counts, axis=-1) - counts / 2) / counts.sum(axis=-1, keepdims=True)
     return np.array([1 - below[1], below[0]])
 
 

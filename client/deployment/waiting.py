@@ -10,7 +10,7 @@ import httpx
 HEARTBEAT_SECONDS = 10  # the shortest that a SuperLink allows; it waits for two
 
 
-def pause(since: float, shortest: float = 0.02, longest: float = 2.0) -> None:
+def pause(since: float, shortest: float = 0.05, longest: float = 2.0) -> None:
     """Between two tries, so that polling adds about a tenth to any wait."""
     time.sleep(min(max((time.monotonic() - since) / 10, shortest), longest))
 

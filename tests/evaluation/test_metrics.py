@@ -9,7 +9,7 @@ from data.records import Records
 from data.schema import load_schema
 from evaluation.calibration import fit_decision
 from evaluation.census import label_cutoff, labels_by_score
-from evaluation.counts import BINS, crosstab, to_bins
+from evaluation.counts import BINS, auc_and_variance, crosstab, to_bins
 from evaluation.intervals import Paired, area_under_curve, auc_difference, f1_score, paired_proportions, proportion
 from evaluation.metrics import model_metrics
 from evaluation.results import verdict
@@ -180,3 +180,9 @@ def test_calibration_of_separated_classes_is_finite_and_keeps_them_apart():
     raw = np.array([-9.0, -1, 2, 30] * 50)
     decision = fit_decision(crosstab((2, BINS), raw > 0, to_bins(raw)))
     assert ((decision.calibrate(raw) >= 0) == (raw > 0)).all() and decision.slope < 20
+
+
+def test_a_perfect_ranking_has_an_auc_of_exactly_one():
+    for negatives in range(1, 60):
+        labels = np.arange(negatives + 7) >= negatives
+        assert auc_and_variance(np.array([~labels, labels]).astype(int)) == (1, 0)
