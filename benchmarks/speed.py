@@ -31,7 +31,7 @@ def seconds(value):
 
 
 def ours(timing):
-    return [seconds(timing.seconds), f"{max(timing.memory):.2f} GB"]
+    return [seconds(timing.seconds), f"{max(timing.memory.values()):.2f} GB"]
 
 
 def against(name, taken, timing):
@@ -100,8 +100,9 @@ def shapes(folder):
 
 def sweep(folder):
     timing = time_command("server.simulate", "-m", "seed=range(50)", "data.rows=300", *SMALL_SEARCH, f"out={folder}")
-    early, late = (max(timing.memory[: len(timing.memory) * fifths // 5]) for fifths in (1, 5))
-    show("Sweep of 50 runs of 300 rows", seconds(timing.seconds), f"{late:.2f} GB; {early:.2f} GB in its first fifth")
+    fifths = [[gb for at, gb in timing.memory.items() if int(5 * at / timing.seconds) == n] for n in range(5)]
+    memory = ", ".join(f"{max(fifth):.2f}" for fifth in fifths)
+    show("Sweep of 50 runs of 300 rows", seconds(timing.seconds), f"{memory} GB, by fifths")
 
 
 def elm(folder):

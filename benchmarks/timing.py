@@ -13,7 +13,7 @@ import psutil
 @dataclass
 class Timing:
     seconds: float
-    memory: list[float]  # in GB as time went by, with shared pages counted once
+    memory: dict[float, float]  # GB by seconds from the start, with shared pages counted once
     search_seconds: float
 
 
@@ -29,13 +29,13 @@ def _gigabytes(process):
 def time_command(module, *arguments, status=0):
     line = [sys.executable, "-m", module, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
-        started, memory = time.perf_counter(), []
+        started, memory = time.perf_counter(), {}
         process = subprocess.Popen(line, stdout=log, stderr=log)
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(min(max((time.perf_counter() - started) / 8, 0.3), 2))
-            memory.append(_gigabytes(watched))
+            memory[time.perf_counter() - started] = _gigabytes(watched)
         seconds = time.perf_counter() - started
         log.seek(0)
         printed = log.read()

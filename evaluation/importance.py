@@ -8,7 +8,8 @@ from data.encoding import Preprocessor
 from data.records import Records
 from runs.arrays import Array, Sums, log_losses
 
-ROWS_PER_SITE = 1000
+# Each field takes a pass over a site's sample, and a pass takes longer with more fields.
+ROWS_PER_SITE, SCORED_PER_SITE = 1000, 20_000
 
 
 def importance_sums(
@@ -18,7 +19,7 @@ def importance_sums(
     generator: np.random.Generator,
 ) -> Sums:
     fields = sorted({column.field for column in preprocessor.columns})  # shuffling another changes nothing
-    records = records[generator.permutation(len(records))[:ROWS_PER_SITE]]
+    records = records[generator.permutation(len(records))[: min(ROWS_PER_SITE, SCORED_PER_SITE // len(fields))]]
     variants = np.repeat(records.values[None], len(fields) + 1, axis=0)
     for variant, field in zip(variants[1:], fields, strict=True):
         variant[:, field] = np.roll(variant[:, field], 1)  # the rows are in random order already

@@ -18,10 +18,16 @@ from flwr.proto.message_pb2 import ObjectTree
 from flwr.proto.node_pb2 import Node
 from flwr.supercore.inflatable import inflatable_protobuf_utils as calls
 from flwr.supercore.inflatable import inflatable_utils as objects
-from flwr.supercore.inflatable.inflatable_object import get_all_nested_objects, get_object_tree, no_object_id_recompute
+from flwr.supercore.inflatable.inflatable_object import (
+    UnexpectedObjectContentError,
+    get_all_nested_objects,
+    get_object_tree,
+    no_object_id_recompute,
+)
 from flwr.supercore.runtime import RuntimeHttpClient
 from flwr.supernode.fleet_http_client import FleetHttpClient
 from flwr.supernode.node_auth_http_interceptor import NodeAuthHttpInterceptor
+from google.protobuf.message import DecodeError
 
 from client.deployment.documents import public_pem
 from client.deployment.responder import Responder
@@ -32,6 +38,7 @@ from runs.progress import say
 
 RETRY_SECONDS = 2, 30  # at first, and after a long absence
 UPLOAD_SECONDS = 60
+UNREADABLE = (ValueError, KeyError, TypeError, DecodeError, UnexpectedObjectContentError)
 NOT_ENROLLED = "The coordinator refuses this site's key: it has not enrolled the site, or has revoked it."
 WRONG_CLOCK = "The coordinator refuses this site's signature. Check the clock: it must not be over 5 s ahead."
 
@@ -129,7 +136,7 @@ class SiteNode:
                     beat = SendNodeHeartbeatRequest(node=node, heartbeat_interval=HEARTBEAT_SECONDS)
                     with beating(partial(self.client.SendNodeHeartbeat, beat)):
                         self._answer_all(node)
-                except (httpx.HTTPError, objects.ObjectPullError, objects.ObjectPushError, ValueError) as error:
+                except (httpx.HTTPError, objects.ObjectPullError, objects.ObjectPushError, *UNREADABLE) as error:
                     self._say_once(f"{self._explain(error)} Trying again until it works.")
                     pause(self._last_contact, *RETRY_SECONDS)
         finally:

@@ -8,11 +8,11 @@ from typing import TypeVar
 from flwr.app import Message, MessageType, RecordDict
 from flwr.common.constant import ErrorCode
 from flwr.serverapp import Grid
-from google.protobuf.message import DecodeError
 
 from client.deployment import protocol
 from client.deployment.documents import Request
 from client.deployment.keys import Key
+from client.deployment.node import UNREADABLE
 from client.deployment.protocol import Refusal
 from client.deployment.waiting import pause
 from runs.errors import UserError
@@ -34,7 +34,7 @@ class _DroppedOff(Exception):
 def reading_reply_of(site: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, KeyError, TypeError, EOFError, DecodeError) as error:
+    except (*UNREADABLE, EOFError) as error:
         raise UserError(f"{site} sent a malformed answer, which was refused.") from error
 
 

@@ -5,9 +5,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 import httpx
-from flwr.app import Message
+from flwr.app import Message, RecordDict
+from flwr.app.message import make_message
 from flwr.cli.build import build_fab_from_files
-from flwr.common.serde import run_from_proto
+from flwr.common.serde import message_from_proto, run_from_proto
 from flwr.proto import control_pb2, runtime_pb2
 from flwr.proto.fab_pb2 import Fab
 from flwr.proto.message_pb2 import ObjectTree
@@ -18,7 +19,7 @@ from flwr.supercore.runtime import RuntimeHttpClient
 from flwr.supercore.task_identity import TaskIdentity
 from flwr.superlink.grid import HttpGrid
 
-from client.deployment.node import download
+from client.deployment.node import UNREADABLE, download
 from client.deployment.waiting import beating
 from runs.errors import UserError
 from runs.folder import exclusively
@@ -33,19 +34,29 @@ class LinkGrid(HttpGrid):
     def __init__(self, client: RuntimeHttpClient, token: str) -> None:
         super().__init__(token=token)
         self._client = self.client = client
-        self._arriving: dict[str, ObjectTree] = {}
+        self._arriving: dict[str, tuple[Message, ObjectTree]] = {}
+
+    def _whole(self, outline: Message, tree: ObjectTree) -> Message:
+        """Under the outline's metadata, which the SuperLink has checked. What cannot be read comes as empty."""
+        try:
+            message = download(self.client, self.node, self.run.run_id, tree, patience=0.05)
+            if message.has_error():
+                return make_message(outline.metadata, error=message.error)
+            return make_message(outline.metadata, message.content)
+        except UNREADABLE:
+            return make_message(outline.metadata, RecordDict())
 
     def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
         wanted = set(message_ids)
-        self._arriving = {asked: tree for asked, tree in self._arriving.items() if asked in wanted}
+        self._arriving = {asked: parts for asked, parts in self._arriving.items() if asked in wanted}
         if unanswered := wanted - self._arriving.keys():
             pulled = self.client.PullMessages(runtime_pb2.PullAppMessagesRequest(message_ids=unanswered))
             for outline, tree in zip(pulled.messages_list, pulled.message_object_trees, strict=True):
-                self._arriving[outline.metadata.reply_to_message_id] = tree
+                self._arriving[outline.metadata.reply_to_message_id] = message_from_proto(outline), tree
         replies = []
         for asked in wanted & self._arriving.keys():
             with suppress(ObjectPullError):
-                replies.append(download(self.client, self.node, self.run.run_id, self._arriving[asked], patience=0.05))
+                replies.append(self._whole(*self._arriving[asked]))
         return replies
 
 

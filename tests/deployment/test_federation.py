@@ -24,6 +24,7 @@ from conf.deployment import DeployedRun
 from evaluation.site import Site
 from runs.arrays import add_up
 from runs.command import compose
+from runs.errors import UserError
 from server.app_config import app_config
 from server.deployment.courier import Courier
 from server.deployment.federation import DeployedFederation
@@ -233,6 +234,15 @@ def test_a_wrong_authority_an_unenrolled_key_and_a_revoked_key_are_refused(parti
     parties.says("late", "refuses this site's key", times=2)
     states = dict(line.split()[:2] for line in parties.deploy("status").stdout.splitlines() if "-" in line)
     assert states == {"late": "revoked", **dict.fromkeys(ROWS, "online")}
+
+
+def test_a_sites_refusal_and_an_unreadable_reply_reach_the_user_by_name(parties, monkeypatch):
+    arguments = [*STUDY, "masking=false", f"folder={parties.home.path}", f"out={parties.root / 'refused'}"]
+    with pytest.raises(UserError, match="west is too small for this split"):
+        run_study(compose("deploy_run", DeployedRun, [*arguments, "evaluation.test_share=0.06"]))
+    monkeypatch.setattr("server.deployment.grid.download", lambda *_, **__: {}["not an object of Flower's"])
+    with pytest.raises(UserError, match="north sent a malformed answer"):
+        run_study(compose("deploy_run", DeployedRun, arguments))
 
 
 def test_a_run_outlasts_a_dead_site_and_a_killed_coordinator(parties, simulated):
