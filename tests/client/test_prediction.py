@@ -74,10 +74,13 @@ def test_prevalence_shifts_the_odds_and_not_the_flags(trained):
 
 
 def test_class_weights_are_undone(tmp_path):
-    simulate(tmp_path, *ALONE, "data.rows=4000", "search=none", "model.hidden=8", "model.class_weights=true")
-    rows = pd.read_csv(tmp_path / "predictions.csv")
+    arguments = [*ALONE, "data.rows=4000", "search=none", "model.hidden=8", "model.class_weights=true"]
+    # After three rounds one model's mean is still off by a few points either way, so this looks for bias.
+    for seed in range(5):
+        simulate(tmp_path / str(seed), *arguments, f"seed={seed}")
+    rows = pd.concat(map(pd.read_csv, tmp_path.glob("*/predictions.csv")))
     assert rows.label.mean() < 0.4  # weighted, the mean probability would be near 0.5
-    assert rows.cnn_lstm.mean() == pytest.approx(rows.label.mean(), abs=0.04)
+    assert rows.cnn_lstm.mean() == pytest.approx(rows.label.mean(), abs=0.03)
 
 
 def test_a_cutoff_label_is_not_called_a_diagnosis(tmp_path):

@@ -18,7 +18,7 @@ from evaluation.census import training_sums
 from evaluation.site import Site
 from runs.arrays import add_up
 from runs.seeds import digest, stream
-from server.federation import Federation
+from server.federation import SimulatedFederation
 from server.rounds import Trainer
 from server.simulation.grid import SimulatedGrid
 from server.simulation.workers import InProcess
@@ -162,13 +162,14 @@ def test_rounds_over_unequal_sites_match_separate_clients_under_flower(strategy,
     split, grid = Split("all", 0, 2), SimulatedGrid(sites, InProcess())
     sums = add_up(training_sums(site, split) for site in sites)
     study = settings(f"federation.strategy={strategy}", "federation.proximal_mu=0.3", "federation.rounds=2")
-    trainer = Trainer(Federation(grid), study, dataset.schema, split, sums)
+    trainer = Trainer(SimulatedFederation(grid), study, dataset.schema, split, sums)
     job = trainer.job(candidate(dropout=0.2, batch_size=16, class_weights=True, inputs="items"), with_final=True)
     assert np.array(job.class_weights) * np.bincount(dataset.records.labels) == pytest.approx([75, 75])
     lesson = Lesson(job.network, 2, job.class_weights, 0.3 * (strategy == "fedprox"))
     expected, strategies = job.weights.copy(), [flower() for _ in job.folds]
 
-    for round_number in trainer.rounds([job]):
+    for round_number in (1, 2):
+        trainer.advance([job], round_number)
         key = digest(0, "all", job.network.candidate, round_number)
         for fold in job.folds:
             replies = []

@@ -37,6 +37,8 @@ LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
 @contextmanager
 def started(out, *arguments, **options):
     line = [sys.executable, "-m", "server.simulate", *SMALL, *LONGER, f"out={out}", *arguments]
+    # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
     try:
         yield process

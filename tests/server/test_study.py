@@ -150,7 +150,7 @@ def test_importance_finds_the_planted_item(tmp_path):
 
 
 def test_a_diverged_candidate_scores_worst_and_spoils_no_other(tmp_path):
-    arguments = [*ALONE, "search=random", "search.population=6", "model.learning_rate=[1e-2,1e38]", "seed=2"]
+    arguments = [*ALONE, "search=random", "search.population=6", "model.learning_rate=[1e-2,1e12]", "seed=2"]
     metrics = simulate(tmp_path / "some", *arguments)
     trials = pd.read_csv(tmp_path / "some" / "trials.csv")
     diverged = trials.fitness == -np.inf
