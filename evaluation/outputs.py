@@ -32,15 +32,23 @@ def finish_run(folder: RunFolder, metrics: Metrics) -> None:
     folder.finish(metrics)
 
 
-def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> Metrics:
-    cohort = build_cohort(settings)
-    with open_run(settings, cohort.checksums) as folder:
+def finish_once(settings: Study, checksums: list[str], study: Callable[[RunFolder], Metrics]) -> Metrics:
+    with open_run(settings, checksums) as folder:
         if folder.finished:
             say(f"{folder.path} is already finished.")
         else:
-            announce(cohort, settings)
-            finish_run(folder, study(settings, cohort, folder))
+            finish_run(folder, study(folder))
         return folder.metrics()
+
+
+def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> Metrics:
+    cohort = build_cohort(settings)
+
+    def announced(folder: RunFolder) -> Metrics:
+        announce(cohort, settings)
+        return study(settings, cohort, folder)
+
+    return finish_once(settings, cohort.checksums, announced)
 
 
 def show_run(metrics: Metrics, out: str) -> None:

@@ -40,6 +40,8 @@ class SimulatedFederation(Federation):
         # Node ids are random, so sites go by name.
         replies = self._exchange(messages.request({}), grid.get_node_ids())
         self.nodes = {messages.replying_sites(content)[0]: node for node, content in replies.items()}
+        if len(self.nodes) < len(replies):
+            raise UserError("Two sites have the same name.")
         self.sites = sorted(self.nodes)
 
     def _exchange(self, content: RecordDict, nodes: Iterable[int]) -> dict[int, RecordDict]:

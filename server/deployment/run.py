@@ -2,14 +2,15 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from client.deployment.keys import read_key
 from client.deployment.protocol import Delivery
 from conf.deployment import DeployedRun
-from evaluation.outputs import finish_run
+from evaluation.outputs import finish_once
 from evaluation.wording import Metrics
-from runs.folder import RunFolder, open_run
+from runs.folder import RunFolder
 from runs.privacy import quieten_flower_log
 from runs.progress import duration, say
 from runs.seeds import stream
@@ -41,7 +42,7 @@ def expected_seconds(study: FederatedStudy) -> float:
     return len(study.protocol.trained) * (study.generations * generation + (rounds + OTHER_EXCHANGES) * one)
 
 
-def _finish(study: FederatedStudy, federation: DeployedFederation, settings: DeployedRun, folder: RunFolder) -> None:
+def _study(study: FederatedStudy, federation: DeployedFederation, settings: DeployedRun, folder: RunFolder) -> Metrics:
     say(f"{study.census['labels'].sum():,} rows at {', '.join(federation.sites)}.")
     say(f"Writing to {settings.out}. If stopped, the same command with this out= resumes.")
     say(f"From start to end, expect about {duration(expected_seconds(study))}.")
@@ -52,7 +53,7 @@ def _finish(study: FederatedStudy, federation: DeployedFederation, settings: Dep
     # Before the run counts as finished, so that resuming serves a site that missed the model.
     title = Path(settings.out).resolve().name
     federation.deliver(Delivery(title, federation.sites, study.model, shared, *tasks, metrics["searches"]))
-    finish_run(folder, metrics | {"deployment": {"sites": federation.sites, "masked": federation.masked}})
+    return metrics | {"deployment": {"sites": federation.sites, "masked": federation.masked}}
 
 
 def run_study(settings: DeployedRun) -> Metrics:
@@ -64,9 +65,5 @@ def run_study(settings: DeployedRun) -> Metrics:
         courier = Courier(grid, read_key(home.signing_key), sites, settings.deadline)
         federation = DeployedFederation(courier, home.invitation.schema, settings.masking)
         study = FederatedStudy(federation, settings, home.invitation.schema)
-        with open_run(settings, [*study.checksums, *courier.fingerprints.values()]) as folder:
-            if folder.finished:
-                say(f"{folder.path} is already finished.")
-            else:
-                _finish(study, federation, settings, folder)
-            return folder.metrics()
+        checksums = [*study.checksums, *courier.fingerprints.values()]
+        return finish_once(settings, checksums, partial(_study, study, federation, settings))
