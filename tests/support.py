@@ -50,6 +50,32 @@ def command(module, *arguments, check=True, **options):
     return done
 
 
+HOLD = """
+import runpy, sys
+from runs import folder
+
+checkpoints, module, write = int(sys.argv.pop(1)), sys.argv.pop(1), folder.write
+
+def write_then_wait(path, content):
+    write(path, content)
+    if path.parent.name == "checkpoints" and len(list(path.parent.glob("*.json"))) == checkpoints:
+        print("Held", flush=True)
+        sys.stdin.readline()
+
+folder.write = write_then_wait
+runpy.run_module(module, run_name="__main__", alter_sys=True)
+"""
+
+
+def held_after(checkpoints, module):
+    """Python's arguments for a study that waits for `release` at that point, so that no test races it."""
+    return ["-c", HOLD, str(checkpoints), module]
+
+
+def release(process):
+    print(file=process.stdin, flush=True)
+
+
 def questionnaire(rows=60, seed=0):
     """A synthetic Q-CHAT-10 table whose label is a noisy function of the score."""
     generator = np.random.default_rng(seed)

@@ -35,7 +35,17 @@ from server.deployment.serving import FLEET_CALLS, find_nginx
 from server.services import free_port
 from server.study import FederatedStudy
 from tests import support
-from tests.support import ALONE, assert_all_end, assert_same_model, command, csv_rows, questionnaire, wait_until
+from tests.support import (
+    ALONE,
+    assert_all_end,
+    assert_same_model,
+    command,
+    csv_rows,
+    held_after,
+    questionnaire,
+    release,
+    wait_until,
+)
 
 pytestmark = pytest.mark.deploy
 
@@ -58,10 +68,14 @@ class Parties:
 
     def start(self, party, *arguments, log="log"):
         with (self.root / party / log).open("w") as output:
-            line = [sys.executable, "-m", *arguments]
-            process = psutil.Popen(line, cwd=self.root / party, stdout=output, stderr=output)
-        self.running[party, log] = process
-        return process
+            streams = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output, "text": True}
+            self.running[party, log] = psutil.Popen([sys.executable, *arguments], cwd=self.root / party, **streams)
+        return self.running[party, log]
+
+    def hold_a_study(self, *arguments):
+        run = self.start("coordinator", *held_after(1, "server.deploy"), *arguments, log="run.log")
+        self.says("coordinator", "Held", "run.log")
+        return run
 
     def says(self, party, text, log="log", times=1):
         def has_said():
@@ -77,7 +91,7 @@ class Parties:
         self.running[party, log].wait()
 
     def serve(self):
-        self.start("coordinator", "server.deploy", "serve")
+        self.start("coordinator", "-m", "server.deploy", "serve")
         self.says("coordinator", "Serving")
 
     def join(self, name, invitation=None):
@@ -88,7 +102,7 @@ class Parties:
             support.saved(frame, folder / f"{name}.csv")
             shutil.copy(invitation or self.home.invitation_file, folder / "invitation.json")
         arguments = ["invitation=invitation.json", f"name={name}", f"data.path={name}.csv", "accept_unmasked=true"]
-        return self.start(name, "client.join", *arguments)
+        return self.start(name, "-m", "client.join", *arguments)
 
     def enrol(self, name):
         self.says(name, "refuses this site's key")
@@ -131,9 +145,12 @@ def simulated(parties):
 
 
 def test_a_masked_study_gives_the_simulations_model_though_a_site_is_killed(parties, simulated):
-    run = parties.start("coordinator", "server.deploy", "run", *STUDY, "out=masked", log="run.log")
-    wait_until(lambda: len(parties.sent("south", "masked sums")) >= 6 or run.poll() is not None)
+    run, before = parties.hold_a_study("run", *STUDY, "out=masked"), len(parties.sent("south", "masking keys"))
+    parties.running["west", "log"].suspend()  # so the next round cannot get past its first step
+    release(run)
+    wait_until(lambda: len(parties.sent("south", "masking keys")) > before)
     parties.kill("south")
+    parties.running["west", "log"].resume()
     parties.join("south")
     assert run.wait() == 0
     for text in ("expect about", "Lost touch with south", "Their sums were masked"):
@@ -247,16 +264,19 @@ def test_a_sites_refusal_and_an_unreadable_reply_reach_the_user_by_name(parties,
 
 def test_a_run_outlasts_a_dead_site_and_a_killed_coordinator(parties, simulated):
     arguments, out = ["run", *STUDY, "masking=false", "out=resumed"], parties.coordinator / "resumed"
-    run = parties.start("coordinator", "server.deploy", *arguments, log="run.log")
-    wait_until(lambda: list(out.glob("checkpoints/*.json")) or run.poll() is not None)
+    run = parties.hold_a_study(*arguments)
     services = parties.running["coordinator", "log"].children(recursive=True)
     parties.kill("coordinator")
+    assert_all_end(services)
+    release(run)
     assert run.wait() == 1 and not (out / "metrics.json").exists()
     parties.says("coordinator", "service is not running", "run.log")
-    assert_all_end(services)
 
     parties.kill("west")
+    connections = {name: (parties.root / name / "log").read_text().count("Connected") for name in ("north", "south")}
     parties.serve()
+    for name, count in connections.items():
+        parties.says(name, "Connected", times=count + 1)
     stopped = parties.deploy(*arguments, "deadline=1", check=False)
     assert stopped.returncode == 1 and "west within the deadline" in stopped.stderr
     parties.join("west")

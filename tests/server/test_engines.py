@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import zipfile
 from contextlib import contextmanager, suppress
 
@@ -24,8 +25,10 @@ from tests.support import (
     command,
     csv_rows,
     from_file,
+    held_after,
     outcome,
     questionnaire,
+    release,
     saved,
     simulate,
     wait_until,
@@ -35,20 +38,29 @@ LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
 
 
 @contextmanager
-def started(out, *arguments, **options):
-    line = [sys.executable, "-m", "server.simulate", *SMALL, *LONGER, f"out={out}", *arguments]
+def held(checkpoints, out, *arguments, **options):
+    line = [sys.executable, *held_after(checkpoints, "server.simulate"), *SMALL, *LONGER, f"out={out}", *arguments]
     # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
     options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    process = psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+    process = psutil.Popen(line, text=True, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), **options)
     try:
+        assert process.stdout.readline() == "Held\n", process.communicate()
         yield process
     finally:
         with suppress(psutil.NoSuchProcess):
             process.kill()
 
 
-def checkpoints(out):
-    return len(list(out.glob("checkpoints/*.json")))
+def about_each(processes, ask):
+    """Ray's short-lived helpers may end at any moment."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            yield process, ask(process)
+
+
+def ray_workers(parent):
+    lines = about_each(parent.children(recursive=True), psutil.Process.cmdline)
+    return [process for process, line in lines if "ray::_Worker" in " ".join(line)]
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +71,16 @@ def unbroken(tmp_path_factory):
 
 
 def test_ray_gives_the_in_process_result_on_loopback_though_a_worker_is_killed(unbroken, tmp_path):
-    with started(tmp_path, "engine.workers=2") as run:
-        wait_until(lambda: checkpoints(tmp_path) >= 1)
+    with held(1, tmp_path, "engine.workers=2") as run:
         family = run.children(recursive=True)
-        living = [process for process in (run, *family) if process.status() != psutil.STATUS_ZOMBIE]
-        listening = {c.laddr.ip for p in living for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
-        next(process for process in living if "ray::_Worker" in " ".join(process.cmdline())).kill()
-        assert checkpoints(tmp_path) < 6
+        connections = about_each((run, *family), psutil.Process.net_connections)
+        listening = {c.laddr.ip for _, own in connections for c in own if c.status == psutil.CONN_LISTEN}
+        worker, _ = wait_until(lambda: len(found := ray_workers(run)) == 2 and found)
+        worker.suspend()
+        release(run)
+        time.sleep(1)  # for it to be given work; the run cannot pass it, however long this takes
+        assert len(list(tmp_path.glob("checkpoints/*.json"))) == 1
+        worker.kill()
         errors = run.communicate()[1]
         assert run.returncode == 0, errors
     assert listening and listening <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
@@ -75,11 +90,10 @@ def test_ray_gives_the_in_process_result_on_loopback_though_a_worker_is_killed(u
 
 def test_a_run_killed_again_and_again_ends_with_the_unbroken_result(unbroken, tmp_path):
     for engine, reached, how in (("ray", 1, signal.SIGKILL), ("local", 3, signal.SIGINT), ("local", 6, signal.SIGKILL)):
-        with started(tmp_path, f"engine={engine}") as run:
-            wait_until(lambda reached=reached: checkpoints(tmp_path) >= reached)
+        with held(reached, tmp_path, f"engine={engine}") as run:
             family = [run, *run.children(recursive=True)]
             run.send_signal(how)
-            assert "Traceback" not in run.communicate()[1] and run.returncode != 0
+            assert run.wait() != 0 and "Traceback" not in run.communicate()[1]
         assert_all_end(family)
         assert not (tmp_path / "metrics.json").exists()
     with pytest.MonkeyPatch.context() as patch:
@@ -114,11 +128,10 @@ def test_a_study_uses_both_nodes_of_a_cluster_that_cannot_see_its_files(tmp_path
         address = next(line.split()[1] for line in cluster.stdout if line.startswith("address"))
         family = cluster.children(recursive=True)
         # These paths mean nothing in the nodes' working folder.
-        with started("run", *from_file("f.csv"), f"engine.address={address}", env=private, cwd=own) as run:
-            wait_until(lambda: checkpoints(own / "run") >= 2 or run.poll() is not None)
-            workers = [p for p in cluster.children(recursive=True) if "ray::_Worker" in " ".join(p.cmdline())]
+        with held(2, "run", *from_file("f.csv"), f"engine.address={address}", env=private, cwd=own) as run:
+            workers = wait_until(lambda: len(found := ray_workers(cluster)) >= 2 and found)
             nodes, folders = {worker.ppid() for worker in workers}, {worker.cwd() for worker in workers}
-            errors = run.communicate()[1]
+            errors = run.communicate("\n")[1]
     assert run.returncode == 0, errors
     assert len(nodes) == 2 and folders == {str(tmp_path)}
     assert outcome(own / "run") == outcome(tmp_path / "local")
