@@ -22,6 +22,7 @@ from flwr.superlink.grid import HttpGrid
 
 from benchmarks.plain import PlainNetwork
 from benchmarks.synthetic import write_questionnaires
+from benchmarks.timing import timed
 from client.deployment.keys import read_key
 from conf.deployment import Create, DeployedRun, Enrol
 from conf.settings import Reading
@@ -42,12 +43,6 @@ from server.space import decode
 from server.study import FederatedStudy
 
 SITES, ROWS, TIMED_ROUNDS = ("north", "south", "west"), 350, 4
-
-
-def timed(function, *arguments):
-    started = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - started
 
 
 @contextmanager
@@ -77,8 +72,10 @@ def ours(home, masked):
         study = FederatedStudy(DeployedFederation(courier, schema, masked), settings, schema)
         trainer = study.trainer(study.protocol.final)
         jobs = [trainer.job(one)]
-        rounds = [timed(trainer.advance, jobs, n + 1) + timed(trainer.validate, jobs) for n in range(TIMED_ROUNDS)]
-        return np.mean(rounds), timed(cross_validate, trainer, ten, 1, []), trainer, jobs[0]
+        rounds = [
+            timed(trainer.advance, jobs, n + 1)[0] + timed(trainer.validate, jobs)[0] for n in range(TIMED_ROUNDS)
+        ]
+        return np.mean(rounds), timed(cross_validate, trainer, ten, 1, [])[0], trainer, jobs[0]
 
 
 def stock(home, folder, trainer, job):
@@ -105,7 +102,7 @@ def stock(home, folder, trainer, job):
             assert len(result.train_metrics_clientapp) == rounds, "the stock nodes failed"
 
         run(1, 0.0)
-        return [timed(run, TIMED_ROUNDS, evaluated) / TIMED_ROUNDS for evaluated in (1.0, 0.0)]
+        return [timed(run, TIMED_ROUNDS, evaluated)[0] / TIMED_ROUNDS for evaluated in (1.0, 0.0)]
 
 
 def main(folder):

@@ -1,7 +1,6 @@
 """Times mask scoring against plain NumPy and scikit-learn, and a whole search against sklearn-genetic-opt."""
 
 import random
-import time
 import warnings
 
 import numpy as np
@@ -14,18 +13,13 @@ from sklearn_genetic import GAFeatureSelectionCV
 from threadpoolctl import threadpool_limits
 
 from benchmarks.elm_data import matrices
+from benchmarks.timing import timed
 from data.scaling import Scaler
 from elm import ELMClassifier, GlowwormSelector
 from elm.objective import MaskObjective, Scorer, Space
 from runs.memory import keep_freed_memory
 
 HIDDEN, PENALTY = 100, 0.01
-
-
-def timed(function, *arguments):
-    started = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - started, result
 
 
 def plain_readout(readout):

@@ -1,4 +1,4 @@
-"""Times a whole command, and follows the memory of all its processes."""
+"""Times a call, or a whole command with the memory of all its processes."""
 
 import subprocess
 import sys
@@ -15,6 +15,12 @@ class Timing:
     seconds: float
     memory: dict[float, float]  # GB by seconds from the start, with shared pages counted once
     search_seconds: float
+
+
+def timed(function, *arguments):
+    started = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - started, result
 
 
 def _gigabytes(process):

@@ -8,10 +8,11 @@ from flwr.serverapp import Grid, ServerApp
 
 from conf.settings import Simulate
 from evaluation.cohort import study_schema
-from evaluation.outputs import finish_run, show_run
+from evaluation.outputs import finish_once, show_run
+from evaluation.wording import Metrics
 from runs.command import compose
 from runs.errors import UserError
-from runs.folder import open_run
+from runs.folder import RunFolder
 from server.federation import SimulatedFederation
 from server.study import FederatedStudy
 
@@ -33,8 +34,9 @@ def main(grid: Grid, context: Context) -> None:
     settings = compose("simulate", Simulate, shlex.split(str(context.run_config["settings"])))
     _wait_for_nodes(grid, int(context.run_config["sites"]))
     study = FederatedStudy(SimulatedFederation(grid), settings, study_schema(settings))
-    with open_run(settings, study.checksums) as folder:
-        if not folder.finished:
-            study.fit(folder)
-            finish_run(folder, study.results(folder, study.test()))
-        show_run(folder.metrics(), settings.out)
+
+    def fit_and_test(folder: RunFolder) -> Metrics:
+        study.fit(folder)
+        return study.results(folder, study.test())
+
+    show_run(finish_once(settings, study.checksums, fit_and_test), settings.out)

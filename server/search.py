@@ -73,11 +73,10 @@ def cross_validate(trainer: Trainer, candidates: list[Candidate], generation: in
             check, running = checks.index(round_number), [trial for trial in measure() if trial.fitness is not None]
             rivals = [trial.fitness_at_checks[check] for trial in earlier if len(trial.fitness_at_checks) > check]
             rivals += [trial.score for trial in running]
+            lowest = bar(rivals) if running else np.inf
             for trial in running:
                 noted = (*trial.fitness_at_checks, trial.score)
-                trials[trial.candidate] = replace(
-                    trial, stopped_early=trial.score < bar(rivals), fitness_at_checks=noted
-                )
+                trials[trial.candidate] = replace(trial, stopped_early=trial.score < lowest, fitness_at_checks=noted)
             jobs = [job for job in jobs if trials[job.network.candidate].may_win]
     measure()
     return list(trials.values())

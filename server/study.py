@@ -31,7 +31,7 @@ from server.refinement import refine_output
 from server.rounds import Job, Trainer, mean_of
 from server.search import Trial, search, winner
 
-FINAL_TRAINING_COST = 4  # in candidates of a generation: it has a fold more and cannot be shared out
+FINAL_TRAINING_COST = 4  # in candidates of a generation: it has a fold more and never stops early
 ROUNDS_VALIDATED_AT_ONCE = 20  # an exchange between machines costs the same whatever it holds
 
 OnWinner = Callable[[Split, Job], None]

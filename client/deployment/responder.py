@@ -74,7 +74,7 @@ class Responder:
         if expected != self.fingerprint:
             raise Refused(Refusal.OTHER_DATA)
         if delivery := protocol.find(content, Delivery):
-            folder = keep_results(self.site, delivery, self.folder / "results")
+            folder = keep_results(self.site, self.fingerprint, delivery, self.folder / "results")
             say(f"The study is finished. Its model and this site's own report are in {folder}")
             return _Reply(RecordDict(), "receipt", "that the final model has arrived")
         if RECORD_KEY_CONFIGS in content:
@@ -100,19 +100,21 @@ class Responder:
             rules.check_task(self.site, task, masked)
         return {name: answer_task([self.site], task, arrays) for name, (task, arrays) in tasks.items()}
 
-    def _digits(self, message: Message, _: Context) -> Message:
-        digits = to_digits(self._answers(messages.read_request(message.content), masked=True))
-        # Every site claims one example, so that its size travels only inside the masked vector.
-        result = FitRes(Status(Code.OK, ""), ndarrays_to_parameters([digits]), num_examples=1, metrics={})
-        return Message(fitres_to_recorddict(result, keep_input=False), reply_to=message)
-
     def _mask(self, message: Message) -> _Reply:
         step = message.content.config_records[RECORD_KEY_CONFIGS]
         stage = str(step[Key.STAGE])
         rules.check_masking(step)
         if stage != Stage.SETUP and RECORD_KEY_STATE not in self._masking.state:
             raise Refused(Refusal.OUT_OF_STEP)
-        content = secaggplus_mod(message, self._masking, self._digits).content
+        tasks = messages.read_request(message.content) if stage == Stage.COLLECT_MASKED_VECTORS else {}
+
+        def answer(asked: Message, _: Context) -> Message:
+            digits = to_digits(self._answers(tasks, masked=True))
+            # Every site claims one example, so that its size travels only inside the masked vector.
+            result = FitRes(Status(Code.OK, ""), ndarrays_to_parameters([digits]), num_examples=1, metrics={})
+            return Message(fitres_to_recorddict(result, keep_input=False), reply_to=asked)
+
+        content = secaggplus_mod(message, self._masking, answer).content
         if stage == Stage.COLLECT_MASKED_VECTORS:
-            return _Reply(content, "masked sums", ledger.describe(messages.read_request(message.content)))
+            return _Reply(content, "masked sums", ledger.describe(tasks))
         return _Reply(content, "masking keys", ledger.MASKING_STEPS[stage])

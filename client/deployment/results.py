@@ -14,11 +14,13 @@ from runs.folder import RunFolder
 from runs.seeds import digest
 
 
-def keep_results(site: Site, delivery: Delivery, results: Path) -> Path:
+def keep_results(site: Site, fingerprint: str, delivery: Delivery, results: Path) -> Path:
     # The title is the coordinator's, so it must not steer the path or displace another study.
     title = re.sub(r"[^A-Za-z0-9_-]+", "-", delivery.title)[:60].strip("-")
     weights = [layer.tobytes() for layer in delivery.model.fitted.weights.values()]
-    folder = RunFolder(results / f"{title}-{digest(delivery.settings, *delivery.sites, *weights)[:8]}".lstrip("-"))
+    # A change in the test rows leaves the weights as they were, but not the report.
+    study = digest(delivery.settings, *delivery.sites, *weights, fingerprint)
+    folder = RunFolder(results / f"{title}-{study[:8]}".lstrip("-"))
     if not folder.finished:
         grouping = replace(delivery.score.grouping, sites=[site.name])
         census = answer_task([site], replace(delivery.census, sites=[site.name]), {})

@@ -24,12 +24,14 @@ from client.tasks import Census, Statistics
 from conf.deployment import Create, DeployedRun, Enrol, Join, Revoke
 from conf.settings import Data, Reading
 from data.loading import load
-from data.splitting import Split
+from data.records import Records
+from data.splitting import TEST, Split
 from evaluation.protocols import Protocol
 from evaluation.site import Site
 from runs.arrays import add_up
 from runs.command import compose
 from runs.errors import UserError
+from runs.folder import RunFolder
 from runs.seeds import digest
 from server.deployment import administration, courier
 from server.deployment.federation import DeployedFederation
@@ -75,8 +77,8 @@ class Wire:
         carrier = courier.Courier(self, read_key(self.home.signing_key), self.roster, patience)
         return DeployedFederation(carrier, self.home.invitation.schema, masked)
 
-    def study(self, masked):
-        settings = compose("deploy_run", DeployedRun, ["federation.rounds=2"])
+    def study(self, masked, *overrides):
+        settings = compose("deploy_run", DeployedRun, ["federation.rounds=2", *overrides])
         return FederatedStudy(self.federation(masked), settings, self.home.invitation.schema)
 
     def plain_sum(self, task, arrays):
@@ -96,6 +98,23 @@ class Wire:
 def wire(tmp_path, monkeypatch):
     monkeypatch.setattr(courier, "ROLL_CALL_SECONDS", 0)
     return Wire(tmp_path)
+
+
+def test_a_site_gets_a_new_report_when_only_its_test_rows_have_changed(wire, tmp_path):
+    study = wire.study(False, "search=none")
+    study.fit(folder := RunFolder(tmp_path / "run"))
+    searches = study.results(folder, study.test())["searches"]
+    tasks = study.census_task, study.score_task
+    delivery = protocol.Delivery("study", list(wire.sites), study.model, study.settings, *tasks, searches)
+    own = wire.sites["c"]
+    values = own.site.records.values.copy()
+    values[own.site.roles(study.protocol.final) == TEST, :10] = 0
+    changed = Site("c", own.site.schema, Records(values, own.site.records.labels))
+    for site in (own.site, own.site, changed):
+        wire.sites["c"] = replace(own, site=site)
+        wire.federation(masked=False).deliver(delivery)
+    reports = [RunFolder(path).metrics()["models"]["cnn_lstm"] for path in (own.folder / "results").iterdir()]
+    assert len(reports) == 2 and reports[0]["auc"] != reports[1]["auc"]
 
 
 def test_digits_add_up_to_the_sum_at_any_scale():
