@@ -1,5 +1,6 @@
 """Torch settings under which many tiny models run fastest."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -10,6 +11,8 @@ from runs.errors import UserError
 
 # A oneDNN call costs about 15 µs more than an MKL call, and repays that from about here.
 ONEDNN_FROM_MULTIPLICATIONS = 1_200_000
+# oneDNN and torch each keep the kernels of 1024 shapes, so over a sweep a worker would gain 200 MB.
+KERNELS_KEPT = 96
 
 
 def device_named(name: str) -> torch.device:
@@ -48,6 +51,8 @@ def _onednn_keeps_float32() -> bool:
     """oneDNN takes up the permission only on chips with bfloat16 tiles; there we do without it."""
     if torch.backends.cpu.get_cpu_capability() != "AVX512":
         return False
+    for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # read at first use, just below
+        os.environ.setdefault(capacity, str(KERNELS_KEPT))
     fine = torch.full((2, 256, 256), 1 + 2**-20)
     with _through_onednn():
         return torch.equal(torch.bmm(fine, torch.eye(256).repeat(2, 1, 1)), fine)

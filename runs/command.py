@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
 from runs.errors import UserError, exit_on_error, first_problem
-from runs.memory import collect_garbage_rarely
+from runs.memory import collect_garbage_rarely, return_freed_memory
 
 S = TypeVar("S")
 
@@ -89,6 +89,7 @@ def run_command(
             except OmegaConfBaseException as error:
                 raise _explain(error) from error
             run(settings)
+            return_freed_memory()
 
     collect_garbage_rarely()
     job.__module__ = "__main__"

@@ -14,9 +14,20 @@ def collect_garbage_rarely() -> None:
 
 
 @cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+@cache
 def keep_freed_memory() -> None:
     """glibc hands each large freed array back to the system, and faulting it in again costs a fifth or more."""
-    if platform.libc_ver()[0] == "glibc":
+    if glibc := _glibc():
         trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+        glibc.mallopt(trim_threshold, 256 * 2**20)
+        glibc.mallopt(mmap_threshold, 32 * 2**20)
+
+
+def return_freed_memory() -> None:
+    """Between runs, so that a sweep does not carry along what its largest run needed."""
+    if glibc := _glibc():
+        glibc.malloc_trim(0)

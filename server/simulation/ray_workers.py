@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from conf.settings import Engine
 from evaluation.site import Site
 from runs.errors import UserError
-from runs.memory import collect_garbage_rarely
+from runs.memory import collect_garbage_rarely, return_freed_memory
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 
 T = TypeVar("T")
@@ -36,6 +36,7 @@ class _Worker:
 
         if hosted[0] != self.hosted:
             self.hosted, self.sites = hosted[0], ray.get(hosted[0])
+            return_freed_memory()
         function, arguments = pickle.loads(call)
         try:
             return function(self.sites, *arguments)
