@@ -102,16 +102,18 @@ def specificity_gain(paired: Paired, second_flags_from: int) -> Estimate | None:
     """
     if not paired.has_both_classes:
         return None
-    flagged = paired.second >= second_flags_from
+    # Of the second score only the decision matters, and fewer cells resample faster.
+    merged = _by_rank(2 * paired.first + (paired.second >= second_flags_from), paired.counts).astype(int)
+    cells = np.flatnonzero(merged.sum(axis=0))
+    (ranks, flagged), observed = np.divmod(cells, 2), merged[:, cells]
 
     def gain(counts: Array) -> float:
-        false, true = np.pad(np.cumsum(_by_rank(paired.first, counts)[:, ::-1], axis=1), ((0, 0), (1, 0)))
+        false, true = np.pad(np.cumsum(_by_rank(ranks, counts)[:, ::-1], axis=1), ((0, 0), (1, 0)))
         rule_false, rule_true = counts @ flagged
         reached = int(np.searchsorted(true, rule_true))
         segment = slice(max(reached - 1, 0), reached + 1)
         return float((rule_false - np.interp(rule_true, true[segment], false[segment])) / false[-1])
 
-    generator, totals = stream("bootstrap"), paired.counts.sum(axis=1)
-    shares = paired.counts / totals[:, None]
-    gains = [gain(generator.multinomial(totals, shares)) for _ in range(RESAMPLES)]
-    return Estimate(gain(paired.counts), *np.quantile(gains, [0.025, 0.975]).tolist())
+    generator, totals = stream("bootstrap"), observed.sum(axis=1)
+    gains = [gain(generator.multinomial(totals, observed / totals[:, None])) for _ in range(RESAMPLES)]
+    return Estimate(gain(observed), *np.quantile(gains, [0.025, 0.975]).tolist())
