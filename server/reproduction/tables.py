@@ -15,6 +15,7 @@ from evaluation.wording import VERDICTS, Metrics, fraction, signed, with_interva
 from runs.command import compose, quoted
 from runs.console import print_table, print_text
 from runs.files import as_columns, write_csv
+from runs.folder import RunFolder
 from runs.progress import duration, say
 from server.reproduction.baselines import baseline_accuracies
 from server.reproduction.experiments import QUICK_ELM, QUICK_SEARCH, TABLES, Experiment
@@ -88,6 +89,7 @@ def reproduce(settings: Reproduce) -> None:
         for part in parts_of(preset):
             locate(part, settings.data.root)
     seconds = {experiment.name: experiment.seconds[settings.profile == "quick"] for experiment in planned}
+    seconds |= {name: 0 for name in seconds if RunFolder(Path(settings.out) / name).finished}
     say(f"{len(seconds)} runs in the {settings.profile} profile: about {duration(sum(seconds.values()))} on two cores.")
     say(f"If stopped, continue with out={settings.out}")
 

@@ -325,3 +325,5 @@ def test_reproduce_prints_the_papers_figures_beside_ours(datasets, tmp_path, mon
     table = pd.read_csv(tmp_path / "gso_elm.csv")
     assert table.Rows.tolist() == [5000, 1054, 1054] and table.Experiment.str.contains("synthetic").all()
     assert all(outcome(folder)["metrics"]["data"]["synthetic"] for folder in tmp_path.glob("elm_*"))
+    runpy.run_module("server.reproduce", run_name="__main__")
+    assert "7 runs in the quick profile: about 0 s" in capsys.readouterr().err
