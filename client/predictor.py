@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from client.scoring import calibrated_log_odds
 from conf.settings import Reading
@@ -16,7 +15,7 @@ from data.table import Table, from_frame, read_tables
 from evaluation.saved import read_model
 from evaluation.score_rule import apply_rule
 from runs.arrays import Array, distinct_rows, logit, sigmoid
-from runs.errors import UserError
+from runs.errors import UserError, checked
 
 MOST_MISSING = 0.2  # two of ten answers
 
@@ -45,7 +44,7 @@ class Predictor:
         `prevalence` adjusts the probability and leaves the flag as it is. `columns`, `values` and
         `age_unit` settle an ambiguous table, as they do for `client.predict`.
         """
-        settled = TypeAdapter(Reading).validate_python(reading)
+        settled = checked(Reading, reading)
         return self._predict([from_frame(frame, "the data frame")], prevalence, settled).set_axis(frame.index)
 
     def predict_file(self, path: Path, prevalence: float | None, reading: Reading) -> pd.DataFrame:

@@ -53,6 +53,13 @@ def _around(value: float, centre: float, variance: float) -> Estimate:
     return Estimate(float(value), float(max(centre - reach, -1)), float(min(centre + reach, 1)))
 
 
+def _never_certain(difference: Estimate, rows: float) -> Estimate:
+    """Where no row disagrees, an interval has no width, though other rows might: up to Wilson's share for none."""
+    if difference.high - difference.low > 1e-10:
+        return difference
+    return _around(difference.value, difference.value, (Z / (rows + Z**2)) ** 2)
+
+
 def paired_proportions(only_first: float, only_second: float, pairs: float) -> Estimate | None:
     """First minus second, from the pairs where just one is right (Agresti and Min's interval)."""
     if pairs == 0:
@@ -93,7 +100,7 @@ def auc_difference(paired: Paired) -> Estimate | None:
         return None
     first, second = (placements(_by_rank(ranks, paired.counts))[:, ranks] for ranks in (paired.first, paired.second))
     difference, variance = mean_and_variance(first - second, paired.counts)
-    return _around(difference, difference, variance)
+    return _never_certain(_around(difference, difference, variance), paired.counts.sum(axis=1).min())
 
 
 def specificity_gain(paired: Paired, second_flags_from: int) -> Estimate | None:
@@ -116,4 +123,4 @@ def specificity_gain(paired: Paired, second_flags_from: int) -> Estimate | None:
 
     generator, totals = stream("bootstrap"), observed.sum(axis=1)
     gains = [gain(generator.multinomial(totals, observed / totals[:, None])) for _ in range(RESAMPLES)]
-    return Estimate(gain(observed), *np.quantile(gains, [0.025, 0.975]).tolist())
+    return _never_certain(Estimate(gain(observed), *np.quantile(gains, [0.025, 0.975]).tolist()), totals[0])

@@ -22,8 +22,7 @@ def verdict(comparison: dict[str, Any]) -> str:
     difference = comparison["auc"]
     if min(comparison["positives"], comparison["n"] - comparison["positives"]) < FEWEST_FOR_A_VERDICT:
         return "cannot_tell"
-    # The margin keeps rounding from deciding between two scores that order the rows alike.
-    return "better" if difference["low"] > 1e-12 else "worse" if difference["high"] < -1e-12 else "cannot_tell"
+    return "better" if difference["low"] > 0 else "worse" if difference["high"] < 0 else "cannot_tell"
 
 
 def _classes(counts: Any) -> dict[str, int]:

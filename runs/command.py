@@ -15,19 +15,15 @@ from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import TypeAdapter, ValidationError
 
-from runs.errors import UserError, exit_on_error, first_problem
+from runs.errors import UserError, checked, exit_on_error
 from runs.memory import collect_garbage_rarely, return_freed_memory
 
 S = TypeVar("S")
 
 
 def _typed(config: DictConfig, kind: type[S]) -> S:
-    try:
-        return TypeAdapter(kind).validate_python(OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
-    except ValidationError as error:
-        raise UserError(first_problem(error)) from error
+    return checked(kind, OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
 
 
 def _explain(error: Exception) -> UserError:

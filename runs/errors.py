@@ -4,10 +4,13 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from runs.console import printable
+
+T = TypeVar("T")
 
 
 class UserError(Exception):
@@ -24,6 +27,13 @@ def first_problem(error: ValidationError) -> str:
     if isinstance(problem["input"], str | int | float) and problem["type"] != "json_invalid":
         message += f", not {problem['input']!r}"
     return f"{key}: {message}" if key else message
+
+
+def checked(kind: type[T], settings: object) -> T:
+    try:
+        return TypeAdapter(kind).validate_python(settings)
+    except ValidationError as error:
+        raise UserError(first_problem(error)) from error
 
 
 def stop_on_sigterm() -> None:

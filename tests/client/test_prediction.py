@@ -43,6 +43,12 @@ def test_a_new_process_gives_the_probabilities_that_the_run_scored(trained, tmp_
     assert (scored.flag == (scored.probability >= 0.5)).all()
 
 
+@pytest.mark.parametrize("wrong", [{"age_unit": "weeks"}, {"colums": {}}, {"prevalence": 2}])
+def test_a_wrong_argument_is_the_users_error(wrong):
+    with pytest.raises(client.UserError, match=next(iter(wrong))):
+        client.load_model(STORED / "gso_elm").predict(pd.read_csv(STORED / "synthetic.csv"), **wrong)
+
+
 def test_every_row_gets_a_row_and_its_problems(trained):
     frame = questionnaire(7, seed=1).drop(columns="class").astype(object).set_axis(list("gfedcba"))
     frame["age"] = 24

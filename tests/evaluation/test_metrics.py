@@ -10,7 +10,15 @@ from data.schema import load_schema
 from evaluation.calibration import fit_decision
 from evaluation.census import label_cutoff, labels_by_score
 from evaluation.counts import BINS, auc_and_variance, crosstab, to_bins
-from evaluation.intervals import Paired, area_under_curve, auc_difference, f1_score, paired_proportions, proportion
+from evaluation.intervals import (
+    Paired,
+    area_under_curve,
+    auc_difference,
+    f1_score,
+    paired_proportions,
+    proportion,
+    specificity_gain,
+)
 from evaluation.metrics import model_metrics
 from evaluation.results import verdict
 from evaluation.score_rule import apply_rule
@@ -102,6 +110,14 @@ def test_paired_differences_match_brute_force(seed):
     interval = stats.bootstrap(classes, gain, n_resamples=400, method="percentile", rng=0).confidence_interval
     assert ours["value"] == pytest.approx(gain(*classes), abs=0.006)
     assert [ours["low"], ours["high"]] == pytest.approx(list(interval), abs=0.05)
+
+
+def test_two_scores_that_agree_on_every_row_are_not_known_to_be_equal():
+    labels = np.repeat([0, 1], [40, 12])
+    paired = Paired.from_rows(np.arange(52), labels, labels)
+    for estimate, rows in ((auc_difference(paired), 12), (specificity_gain(paired, 1), 40)):
+        reach = proportion_confint(0, rows, method="wilson")[1]
+        assert [estimate.value, estimate.low, estimate.high] == pytest.approx([0, -reach, reach])
 
 
 def test_curves_and_predictive_values_match_the_rows():
