@@ -109,6 +109,8 @@ def whether_federating_helped(metrics: Metrics) -> str | None:
             "cannot_tell": "These data cannot tell whether joining the federation helped",
         }[alone["verdict"]]
         sentences.append(f"{opening}: against each site training alone, AUC differs by {signed(alone['auc'])}.")
+    if alone and (omitted := metrics["models"]["cnn_lstm"]["n"] - alone["n"]):
+        sentences.append(f"{omitted:,} test rows are at sites that lack a class, and so could not train alone.")
     if (pooled := versus.get("pooled")) and pooled["auc"]:
         sentences.append(f"Against training on pooled rows, AUC differs by {signed(pooled['auc'])}.")
     if sentences and metrics["data"]["partition"] in ("iid", "dirichlet"):

@@ -21,7 +21,10 @@ def federated(sites: list[Site], model: Fitted, values: Array) -> Array:
 
 
 def _separately(parties: dict[str, tuple[Records, Records]], split: Split, job: Job, settings: Simulate) -> Array:
-    """Each party trains the winner on its own rows, as long as the federation did, and scores its own."""
+    """Each party trains the winner on its own rows, as long as the federation did, and scores its own.
+
+    One class alone gives no model, only a constant that ranks that party's test rows by chance.
+    """
     from client.training import Learner, Lesson, train_round  # loads torch
 
     training = concatenate([own for own, _ in parties.values()])
@@ -34,7 +37,7 @@ def _separately(parties: dict[str, tuple[Records, Records]], split: Split, job: 
         weights = train_round(lesson, weights, learners, inputs, training.labels)
     scores = [
         flat_log_odds(job.network.candidate, own_weights, job.preprocessor.transform(test.values))
-        if len(own)
+        if len(np.unique(own.labels)) == 2
         else np.full(len(test), np.nan)
         for own_weights, (own, test) in zip(weights, parties.values(), strict=True)
     ]

@@ -264,6 +264,19 @@ def test_odd_sites_take_part_and_each_can_be_left_out(tmp_path):
     assert metrics["models"]["cnn_lstm"]["groups"]["site"]["positive"]["auc"] is None
 
 
+@pytest.mark.parametrize("clients", [60, 150])
+def test_a_site_that_lacks_a_class_cannot_train_alone(tmp_path, clients):
+    table = saved(questionnaire(300), tmp_path / "f.csv")
+    metrics = simulate(tmp_path / "run", *from_file(table), *FIXED, f"federation.clients={clients}")
+    rows, everyone = pd.read_csv(tmp_path / "run" / "predictions.csv"), questionnaire(300).set_index("id")["class"]
+    cohort = build_cohort(settings(*from_file(table), f"federation.clients={clients}"))
+    training = {site: everyone.iloc[own].drop(rows.id, errors="ignore") for site, own in cohort.rows_by_site.items()}
+    lacking = rows.site.map(lambda site: training[site].nunique() < 2)
+    assert (rows.site_alone.isna() == lacking).all() and lacking.any()
+    assert metrics["federation_versus"]["site_alone"]["n"] == (~lacking).sum()
+    assert f"{lacking.sum()} test rows are at sites that lack" in (tmp_path / "run" / "report.html").read_text()
+
+
 def test_a_table_without_items_or_a_score(tmp_path):
     (tmp_path / "s.yaml").write_text("label: {headers: [y]}\ncovariates: {x: {range: [-9, 9]}, z: {range: [-9, 9]}}")
     x, z = np.random.default_rng(0).normal(size=(2, 300))
