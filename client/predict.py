@@ -11,13 +11,13 @@ from runs.files import write_csv
 
 
 def predict(settings: Predict) -> None:
-    output = Path(settings.output).expanduser()
+    output = Path(settings.output)
     if output.exists():
         raise UserError(f"{output} exists already. Choose another output=, or delete it.")
     if output.suffix.lower() != ".csv":
         raise UserError("The output is a CSV file, so its name must end in .csv.")
     model = load_model(settings.model)
-    scores = model.predict_file(Path(settings.input).expanduser(), settings.prevalence, settings)
+    scores = model.predict_file(Path(settings.input), settings.prevalence, settings)
     write_csv(output, {str(name): column.to_numpy(object, na_value=float("nan")) for name, column in scores.items()})
     print_text(
         f"{len(scores):,} rows: {scores['flag'].sum():,} flagged, {scores['flag'].isna().sum():,} not scored, "

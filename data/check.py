@@ -24,7 +24,7 @@ def _draft(settings: Check) -> None:
     data, target = settings.data, _target(settings, "schema.yaml")
     if data.path is None:
         raise UserError("Name the file with data.path=.")
-    draft = draft_schema(read_tables(Path(data.path[0]).expanduser(), data.sheet), (data.columns or {}).get("label"))
+    draft = draft_schema(read_tables(Path(data.path[0]), data.sheet), (data.columns or {}).get("label"))
     print_text(draft)
     if target:
         write(target, draft)

@@ -139,7 +139,7 @@ def load(data: Data, by_site: bool = False, site_header: str | None = None, pref
 def load_files(data: Reading, schema: Schema, by_site: bool = False, prefix: str = "data.") -> Dataset:
     if data.path is None:
         raise UserError(f"Name the file with {prefix}path=.")
-    files = [Path(path).expanduser() for path in data.path]
+    files = [Path(path) for path in data.path]
     if len({file.resolve() for file in files}) < len(files):
         raise UserError(f"{prefix}path names the same file twice.")
     stems_differ = len({file.stem for file in files}) == len(files)

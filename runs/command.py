@@ -1,6 +1,7 @@
 """Turns a function of typed settings into a Hydra command."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,13 +10,13 @@ from typing import Any, TypeVar
 import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, OverrideParseException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from runs.arguments import as_override
 from runs.errors import UserError, checked, exit_on_error
 from runs.memory import collect_garbage_rarely, return_freed_memory
 
@@ -41,11 +42,6 @@ def _explain(error: Exception) -> UserError:
     if isinstance(error, OverrideParseException):
         return UserError(f"""Cannot read {error.override}. Write key=value, or 'key="value"' for unusual text.""")
     return UserError(cause)
-
-
-def quoted(key: str, path: str | Path) -> str:
-    """An override whose value may hold spaces, commas or brackets."""
-    return f"{key}={QuotedString(str(path), Quote.double).with_quotes()}"
 
 
 def compose(config_name: str, kind: type[S], overrides: Sequence[str]) -> S:
@@ -88,6 +84,7 @@ def run_command(
             return_freed_memory()
 
     collect_garbage_rarely()
+    sys.argv[1:] = map(as_override, sys.argv[1:])
     job.__module__ = "__main__"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises instead of printing a traceback
     with exit_on_error():

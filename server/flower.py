@@ -16,7 +16,8 @@ from pathlib import Path
 
 from conf.settings import Simulate
 from evaluation.cohort import build_cohort
-from runs.command import compose, quoted
+from runs.arguments import as_override, quoted
+from runs.command import compose
 from runs.errors import UserError, exit_on_error
 from runs.folder import RunFolder, identity_of
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
@@ -64,4 +65,4 @@ if __name__ == "__main__":
         if {"-h", "--help"} & set(sys.argv):
             print(f"{__doc__}\nIt takes the settings that `python -m server.simulate --help` lists.")
         else:
-            run_under_flower(sys.argv[1:])
+            run_under_flower(list(map(as_override, sys.argv[1:])))

@@ -33,12 +33,12 @@ def _identity(folder: Path, name: str, invitation: Invitation) -> tuple[Key, Req
 
 
 def join(settings: Join) -> None:
-    invitation = read_document(Path(settings.invitation).expanduser(), Invitation)
+    invitation = read_document(Path(settings.invitation), Invitation)
     dataset = load_files(settings.data, invitation.schema)
     show_account(dataset)
     site = Site(settings.name, invitation.schema, dataset.records)
     require_enough_rows(site)
-    folder = Path(settings.folder).expanduser()
+    folder = Path(settings.folder)
     folder.mkdir(0o700, parents=True, exist_ok=True)
     with exclusively(folder / LOCK, f"This site is already running from {folder}."):
         key, request = _identity(folder, site.name, invitation)

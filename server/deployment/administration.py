@@ -32,7 +32,7 @@ def _tell_superlink(home: Home) -> None:
 
 
 def enrol(settings: Enrol) -> None:
-    home, request = open_home(settings.folder), read_document(Path(settings.request).expanduser(), Request)
+    home, request = open_home(settings.folder), read_document(Path(settings.request), Request)
     if request.invitation_code != home.invitation.code:
         raise UserError(f"{settings.request} answers another invitation. Send that site {home.invitation_file}.")
     with home.changing_roster() as roster:

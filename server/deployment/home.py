@@ -53,7 +53,7 @@ class Roster:
 
 class Home:
     def __init__(self, folder: str) -> None:
-        self.path = path = Path(folder).expanduser().absolute()
+        self.path = path = Path(folder).absolute()
         self.invitation_file, self.roster_file = path / "invitation.json", path / "roster.json"
         self.authority, self.certificate, self.tls_key = path / "authority.pem", path / "tls.pem", path / "tls.key"
         self.signing_key, self.runtime_secret = path / "signing.key", path / "runtime.secret"

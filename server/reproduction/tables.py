@@ -12,7 +12,8 @@ from elm import study as elm_study
 from evaluation.intervals import paired_proportions
 from evaluation.tally import SCORE_RULE
 from evaluation.wording import VERDICTS, Metrics, fraction, signed, with_interval
-from runs.command import compose, quoted
+from runs.arguments import quoted
+from runs.command import compose
 from runs.console import print_table, print_text
 from runs.files import as_columns, write_csv
 from runs.folder import RunFolder

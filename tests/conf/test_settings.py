@@ -1,9 +1,13 @@
+import json
+import os
+
 import pytest
 
 from conf.settings import Simulate
+from runs.arguments import as_override
 from runs.command import compose
 from runs.errors import UserError
-from tests.support import command
+from tests.support import command, questionnaire, saved
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,24 @@ def test_a_command_fails_with_one_line_and_writes_nothing(tmp_path, module, argu
     done = command(module, argument, check=False, cwd=tmp_path)
     assert done.returncode == 1 and done.stderr.startswith("error: ") and done.stderr.count("\n") == 1
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name", ["Łódź (2026).csv", "it's 5% & more.csv", "clinic(1)", "a=b [old].csv", "~tilde.csv", r"C:\Mój\a.csv"]
+)
+def test_a_path_is_taken_as_it_was_typed(name):
+    arguments = ["data=file", f"data.path={name}", "data.schema=qchat10", "model.hidden=[8,16]", "seed=3"]
+    settings = compose("simulate", Simulate, list(map(as_override, arguments)))
+    assert (settings.data.path, settings.model.hidden, settings.seed) == ((name,), (8, 16), 3)
+
+
+def test_a_command_finds_the_home_folder(tmp_path):
+    saved(questionnaire(), tmp_path / "Łódź (1).csv")
+    saved(questionnaire(seed=1), tmp_path / "b.csv")
+    at_home = {"env": os.environ | {"HOME": str(tmp_path)}, "cwd": tmp_path}
+    for rows, path in ((60, "~/Łódź (1).csv"), (120, '["~/Łódź (1).csv",~/b.csv]')):
+        command("data.check", "data=file", f"data.path={path}", "data.schema=qchat10", f'out="~/{rows}"', **at_home)
+        assert json.loads((tmp_path / str(rows) / "metrics.json").read_text())["data"]["rows"] == rows
 
 
 def test_the_default_study():
