@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
+from unittest.mock import patch
 
 from conf.settings import Engine
 from evaluation.site import Site
@@ -20,6 +21,8 @@ T = TypeVar("T")
 # A generation has only so many pieces, and each worker holds its own copy of torch.
 MOST_WORKERS_BY_DEFAULT = 10
 RETRIES = 3
+# They add 3 s to every run. `ray.init` has no switch for them, and Flower pins Ray's version.
+UNNEEDED_SERVICES = ("start_monitor", "start_log_monitor", "start_api_server")
 
 
 class _Worker:
@@ -58,7 +61,8 @@ def _start(address: str | None, cores: int) -> None:
         except Exception as error:  # which one depends on the kind of address
             raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
         return
-    with home_outside_any_cloud():
+    unneeded: dict[str, Any] = dict.fromkeys(UNNEEDED_SERVICES, lambda *_, **__: None)
+    with home_outside_any_cloud(), patch.multiple("ray._private.node.Node", **unneeded):
         # "local" starts a new Ray even if RAY_ADDRESS or an earlier `ray start` points at another.
         ray.init(address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet)
 

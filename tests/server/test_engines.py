@@ -76,6 +76,8 @@ def test_ray_gives_the_in_process_result_on_loopback_though_a_worker_is_killed(u
         connections = about_each((run, *family), psutil.Process.net_connections)
         listening = {c.laddr.ip for _, own in connections for c in own if c.status == psutil.CONN_LISTEN}
         worker, _ = wait_until(lambda: len(found := ray_workers(run)) == 2 and found)
+        lines = " ".join(" ".join(line) for _, line in about_each(family, psutil.Process.cmdline))
+        assert "gcs_server" in lines and "monitor.py" not in lines and "dashboard.py" not in lines
         worker.suspend()
         release(run)
         time.sleep(1)  # for it to be given work; the run cannot pass it, however long this takes
