@@ -18,7 +18,8 @@ def predict(settings: Predict) -> None:
         raise UserError("The output is a CSV file, so its name must end in .csv.")
     model = load_model(settings.model)
     scores = model.predict_file(Path(settings.input), settings.prevalence, settings)
-    write_csv(output, {str(name): column.to_numpy(object, na_value=float("nan")) for name, column in scores.items()})
+    cells = scores.astype(object).where(scores.notna(), None)
+    write_csv(output, {str(name): column.to_numpy() for name, column in cells.items()})
     print_text(
         f"{len(scores):,} rows: {scores['flag'].sum():,} flagged, {scores['flag'].isna().sum():,} not scored, "
         f"{(scores['problem'] != '').sum():,} with a problem. Saved as {output}\n"

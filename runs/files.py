@@ -4,9 +4,8 @@ import csv
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,23 +40,25 @@ def write_json(path: Path, content: object) -> None:
     write(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-@lru_cache(maxsize=1024)  # most texts in a column repeat
-def _safe(text: str) -> str:
-    """The apostrophe keeps a spreadsheet from running the text as a formula."""
-    return FORMULA_START.sub(r"\1'", text)
-
-
 def _cell(value: object) -> object:
+    """The apostrophe keeps a spreadsheet from running a text as a formula."""
     if isinstance(value, str):
-        return _safe(value)
+        return FORMULA_START.sub(r"\1'", value)
     return None if value != value else value
 
 
-def write_csv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
+def _cells(column: Collection[Any]) -> Iterable[Any]:
+    """Most columns need no change, and most of their values repeat."""
+    distinct = set(column)
+    texts = ";".join(value for value in distinct if isinstance(value, str))
+    return map(_cell, column) if FORMULA_START.search(texts) or any(v != v for v in distinct) else column
+
+
+def write_csv(path: Path, columns: Mapping[str, Collection[Any]]) -> None:
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(_cell, columns))
-        writer.writerows(zip(*(map(_cell, cells) for cells in columns.values()), strict=True))
+        writer.writerows(zip(*map(_cells, columns.values()), strict=True))
 
 
 def append_csv(path: Path, row: Mapping[str, Any]) -> None:
