@@ -10,7 +10,7 @@ import yaml
 
 from conf.settings import AgeUnit, Checked
 from data.spelling import NO, YES, key
-from runs.errors import UserError, first_problem
+from runs.errors import UserError, checked
 
 MAX_FIELDS = 500
 MAX_CATEGORIES = 100
@@ -205,7 +205,4 @@ def _read(name: str, parents: tuple[Path, ...] = ()) -> dict[str, Any]:
 
 
 def load_schema(name: str) -> Schema:
-    try:
-        return pydantic.TypeAdapter(Schema).validate_python(_read(name))
-    except pydantic.ValidationError as error:
-        raise UserError(f"In the schema {name}, {first_problem(error)}") from error
+    return checked(Schema, _read(name), f"In the schema {name}, ")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from data.schema import Schema
 from evaluation.census import Population
 from evaluation.model import Fitted
-from runs.errors import UserError, first_problem
+from runs.errors import UserError, checked
 from runs.files import write, write_json
 from runs.folder import read_versioned
 
@@ -49,7 +49,4 @@ def read_model(folder: Path) -> SavedModel:
         raise UserError(f"{stored} is cut short, damaged or from another model. Copy the whole folder again.")
     if isinstance(content.get("fitted"), dict):
         content["fitted"]["weights"] = safetensors.numpy.load(weights)
-    try:
-        return TypeAdapter(SavedModel).validate_python(content)
-    except ValidationError as error:
-        raise UserError(f"{description} is damaged: {first_problem(error)}") from error
+    return checked(SavedModel, content, f"{description} is damaged: ")

@@ -17,7 +17,7 @@ class UserError(Exception):
     """A bad setting or file. The message names the cause and the remedy."""
 
 
-def first_problem(error: ValidationError) -> str:
+def _first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     # Pydantic puts list positions and the names of its own validators into the path.
     key = ".".join(part for part in problem["loc"] if isinstance(part, str) and "[" not in part)
@@ -29,11 +29,11 @@ def first_problem(error: ValidationError) -> str:
     return f"{key}: {message}" if key else message
 
 
-def checked(kind: type[T], settings: object) -> T:
+def checked(kind: type[T], content: object, opening: str = "") -> T:
     try:
-        return TypeAdapter(kind).validate_python(settings)
+        return TypeAdapter(kind).validate_python(content)
     except ValidationError as error:
-        raise UserError(first_problem(error)) from error
+        raise UserError(opening + _first_problem(error)) from error
 
 
 def stop_on_sigterm() -> None:

@@ -8,11 +8,11 @@ from typing import TypeVar
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_public_key
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from conf.deployment import Address, SiteName
 from data.schema import Schema
-from runs.errors import UserError, first_problem
+from runs.errors import UserError, checked
 from runs.files import write_json
 from runs.folder import read_versioned
 
@@ -81,7 +81,4 @@ def read_document(path: Path, kind: type[T]) -> T:
     content = read_versioned(path, FORMAT_VERSION)
     if content.get("kind") != name:
         raise UserError(f"{path} is not a fedscreen {name}.")
-    try:
-        return TypeAdapter(kind).validate_python(content)
-    except ValidationError as error:
-        raise UserError(f"{path} is damaged: {first_problem(error)}") from error
+    return checked(kind, content, f"{path} is damaged: ")
