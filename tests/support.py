@@ -59,7 +59,9 @@ checkpoints, module, write = int(sys.argv.pop(1)), sys.argv.pop(1), folder.write
 def write_then_wait(path, content):
     write(path, content)
     if path.parent.name == "checkpoints" and len(list(path.parent.glob("*.json"))) == checkpoints:
-        print("Held", flush=True)
+        ray = sys.modules.get("ray")
+        actors = ray._private.state.actors().values() if ray and ray.is_initialized() else []
+        print("Held", *(actor["Pid"] for actor in actors), flush=True)
         sys.stdin.readline()
 
 folder.write = write_then_wait

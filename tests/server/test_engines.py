@@ -31,7 +31,6 @@ from tests.support import (
     release,
     saved,
     simulate,
-    wait_until,
 )
 
 LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
@@ -44,7 +43,10 @@ def held(checkpoints, out, *arguments, **options):
     options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     process = psutil.Popen(line, text=True, **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE), **options)
     try:
-        assert process.stdout.readline() == "Held\n", process.communicate()
+        said = process.stdout.readline().split()
+        assert said[:1] == ["Held"], process.communicate()
+        # Ray names its workers here, since their process titles cannot be relied on.
+        process.workers = [psutil.Process(int(pid)) for pid in said[1:]]
         yield process
     finally:
         with suppress(psutil.NoSuchProcess):
@@ -56,11 +58,6 @@ def about_each(processes, ask):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             yield process, ask(process)
-
-
-def ray_workers(parent):
-    lines = about_each(parent.children(recursive=True), psutil.Process.cmdline)
-    return [process for process, line in lines if "ray::_Worker" in " ".join(line)]
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +72,7 @@ def test_ray_gives_the_in_process_result_on_loopback_though_a_worker_is_killed(u
         family = run.children(recursive=True)
         connections = about_each((run, *family), psutil.Process.net_connections)
         listening = {c.laddr.ip for _, own in connections for c in own if c.status == psutil.CONN_LISTEN}
-        worker, _ = wait_until(lambda: len(found := ray_workers(run)) == 2 and found)
+        worker, _ = run.workers
         lines = " ".join(" ".join(line) for _, line in about_each(family, psutil.Process.cmdline))
         assert "gcs_server" in lines and "monitor.py" not in lines and "dashboard.py" not in lines
         worker.suspend()
@@ -131,8 +128,7 @@ def test_a_study_uses_both_nodes_of_a_cluster_that_cannot_see_its_files(tmp_path
         family = cluster.children(recursive=True)
         # These paths mean nothing in the nodes' working folder.
         with held(2, "run", *from_file("f.csv"), f"engine.address={address}", env=private, cwd=own) as run:
-            workers = wait_until(lambda: len(found := ray_workers(cluster)) >= 2 and found)
-            nodes, folders = {worker.ppid() for worker in workers}, {worker.cwd() for worker in workers}
+            nodes, folders = {worker.ppid() for worker in run.workers}, {worker.cwd() for worker in run.workers}
             errors = run.communicate("\n")[1]
     assert run.returncode == 0, errors
     assert len(nodes) == 2 and folders == {str(tmp_path)}
