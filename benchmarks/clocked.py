@@ -4,7 +4,7 @@ import runpy
 import time
 from importlib import import_module
 
-from evaluation import command
+from reporting import command
 
 
 def with_a_clock(name):
@@ -14,7 +14,7 @@ def with_a_clock(name):
 
     def start_then_clock(settings):
         workers = start_workers(settings)
-        study, search = import_module("server.study"), import_module("server.search").search
+        study, search = import_module("learners.cnn_lstm.fitting"), import_module("learners.cnn_lstm.search").search
 
         def clocked(*arguments):
             started = time.perf_counter()

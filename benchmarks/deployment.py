@@ -25,9 +25,12 @@ from benchmarks.synthetic import write_questionnaires
 from benchmarks.timing import timed
 from client.deployment.keys import read_key
 from conf.deployment import Create, DeployedRun, Enrol
-from conf.settings import Reading
+from conf.reading import Reading
 from data.loading import load_files
-from evaluation.site import Site
+from data.site import Site
+from learners.cnn_lstm.rounds import Trainer
+from learners.cnn_lstm.search import cross_validate
+from learners.cnn_lstm.space import decode
 from runs.command import compose
 from runs.privacy import quieten_flower_log
 from server.app_config import app_config
@@ -37,9 +40,7 @@ from server.deployment.federation import DeployedFederation
 from server.deployment.grid import link_grid
 from server.deployment.home import create_home
 from server.deployment.serving import serving
-from server.search import cross_validate
 from server.services import free_port
-from server.space import decode
 from server.study import FederatedStudy
 
 SITES, ROWS, TIMED_ROUNDS = ("north", "south", "west"), 350, 4
@@ -70,7 +71,7 @@ def ours(home, masked):
         courier = Courier(grid, read_key(home.signing_key), home.roster().sites, settings.deadline)
         schema = home.invitation.schema
         study = FederatedStudy(DeployedFederation(courier, schema, masked), settings, schema)
-        trainer = study.trainer(study.protocol.final)
+        trainer = Trainer(study.training(study.plan.final))
         jobs = [trainer.job(one)]
         rounds = [
             timed(trainer.advance, jobs, n + 1)[0] + timed(trainer.validate, jobs)[0] for n in range(TIMED_ROUNDS)
@@ -82,8 +83,8 @@ def stock(home, folder, trainer, job):
     """Seconds for a round of one model, with and without evaluation, after one to install the bundle."""
     candidate, lines = SimpleNamespace(**asdict(job.network.candidate)), []
     for site in SITES:
-        records = load_files(Reading(path=(str(folder / f"{site}.csv"),)), trainer.schema).records
-        training, folds = Site(site, trainer.schema, records).training(trainer.split)
+        records = load_files(Reading(path=(str(folder / f"{site}.csv"),)), home.invitation.schema).records
+        training, folds = Site(site, home.invitation.schema, records).training(trainer.split)
         own, rows = training[folds != 0], folder / f"{site}.pickle"
         inputs = job.preprocessor.transform(own.values).astype("f")
         rows.write_bytes(pickle.dumps((candidate, inputs, own.labels.astype(int))))

@@ -13,12 +13,12 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from client.kernels import fastest_products
-from client.network import Candidate, Network
 from conf.settings import Simulate
+from data.cohort import build_cohort
 from data.encoding import fit_preprocessor
-from evaluation.census import training_sums
-from evaluation.cohort import build_cohort
+from evaluation.summary import training_sums
+from learners.cnn_lstm.kernels import fastest_products
+from learners.cnn_lstm.network import Candidate, Network
 from runs.arrays import add_up
 from runs.command import compose
 from runs.privacy import confine_ray
@@ -30,7 +30,7 @@ def trainings_of(overrides, trials):
     """One for each trained candidate and fold, in plain types that another environment can unpickle."""
     settings = compose("simulate", Simulate, overrides)
     cohort, federation, trainings = build_cohort(settings), settings.federation, []
-    for split in cohort.protocol.trained:
+    for split in cohort.plan.trained:
         sums, folded = add_up(training_sums(site, split) for site in cohort.sites), {}
         for kind in set(trials.inputs):
             encode = fit_preprocessor(cohort.dataset.schema, sums, kind, settings.scaler).transform

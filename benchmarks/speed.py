@@ -12,7 +12,7 @@ from benchmarks import replay
 from benchmarks.plain import plain_fedavg, time_on_all_cores
 from benchmarks.synthetic import write_items, write_questionnaires
 from benchmarks.timing import time_command, time_simulation
-from evaluation.report import run_page
+from reporting.pages import run_page
 
 EQUAL_WORK = "search.stop_early=false"
 SMALL_SEARCH = ["search.population=4", "search.iterations=1", "federation.rounds=2", "federation.local_epochs=1"]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from conf.settings import Data
+from conf.reading import Data
 from data.loading import load
 
 

@@ -8,8 +8,8 @@ from flwr.clientapp import ClientApp
 
 from client.handlers import answer
 from conf.settings import Simulate
-from evaluation.cohort import build_cohort
-from evaluation.site import Site
+from data.cohort import build_cohort
+from data.site import Site
 from runs.command import compose
 from runs.errors import UserError
 

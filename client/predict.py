@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from client import load_model
-from conf.settings import Predict
+from conf.reading import Predict
 from runs.command import run_command
 from runs.console import print_text
 from runs.errors import UserError

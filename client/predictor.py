@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from client.scoring import calibrated_log_odds
-from conf.settings import Reading
+from conf.reading import Reading
 from data.cleaning import Cleaned, clean
 from data.columns import match
+from data.score_rule import apply_rule
 from data.table import Table, from_frame, read_tables
-from evaluation.saved import read_model
-from evaluation.score_rule import apply_rule
+from learners.registry import calibrated_log_odds
+from learners.saved import read_model
 from runs.arrays import Array, distinct_rows, logit, sigmoid
 from runs.errors import UserError, checked
 
@@ -27,7 +27,7 @@ class Predictor:
         saved = read_model(Path(folder).expanduser())
         self.saved, self.schema, self.population = saved, saved.schema, saved.population
         names = list(self.schema.fields)
-        self._used = {names[column.field] for column in saved.fitted.preprocessor.columns}
+        self._used = {names[field] for field in saved.fitted.preprocessor.fields}
         # Without items, the share missing is taken over the inputs that the model reads.
         self._answers = [self.schema.position(name) for name in self.schema.items or self._used]
 

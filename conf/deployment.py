@@ -6,7 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from conf.settings import Checked, Data, FederatedRun, Positive, Reading
+from conf.bounds import Checked, Positive
+from conf.reading import Data, Reading
+from conf.settings import FederatedRun
 
 
 def _address(text: str) -> str:

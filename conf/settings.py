@@ -4,65 +4,33 @@ A default here only fills a key that the chosen Hydra option does not have.
 """
 
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import Field
 
-MAX_SITES = 10_000
-MAX_ROWS = 5_000_000
-
-T = TypeVar("T")
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Count = Annotated[int, Field(ge=1)]
-Width = Annotated[int, Field(ge=1, le=1024)]
-Folds = Annotated[int, Field(ge=2, le=100)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-ShareOrAll = Annotated[float, Field(gt=0, le=1)]
-Positive = Annotated[float, Field(gt=0)]
-NotNegative = Annotated[float, Field(ge=0)]
-Choices = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_listed)]
-Interval = Annotated[tuple[T, ...], Field(min_length=1, max_length=2), BeforeValidator(_listed)]
-
-ScalerName = Literal["minmax", "standard", "robust", "unit_norm"]
-Readout = Literal["last", "sum"]
-Inputs = Literal["items", "all"]
-Activation = Literal["sigmoid", "tanh", "rbf"]
-ElmReadout = Literal["logistic", "ridge"]
-Balance = Literal["none", "weights", "smote"]
-Scoring = Literal["balanced_accuracy", "auc"]
-Device = Literal["cpu", "cuda"]
-AgeUnit = Literal["months", "years"]
-
-
-class Checked:
-    """Base of dataclasses that pydantic fills from outside input."""
-
-    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading(Checked):
-    path: Choices[str] | None = None
-    schema: str | None = None
-    columns: dict[str, str] | None = None
-    values: dict[str, dict[str, str | None]] | None = None
-    age_unit: AgeUnit | None = None
-    sheet: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Data(Reading):
-    name: str
-    root: str
-    rows: Annotated[int, Field(ge=10, le=MAX_ROWS)] = 1000
-    sites: Annotated[int, Field(ge=1, le=MAX_SITES)] = 5
-    seed: Seed = 0
+from conf.bounds import (
+    MAX_SITES,
+    Activation,
+    Balance,
+    Checked,
+    Choices,
+    Count,
+    Device,
+    ElmReadout,
+    Folds,
+    Inputs,
+    Interval,
+    NotNegative,
+    Positive,
+    Readout,
+    ScalerName,
+    Scoring,
+    Seed,
+    Share,
+    ShareOrAll,
+    Width,
+)
+from conf.reading import Data, Reading
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +52,7 @@ class Evaluation(Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Federation(Checked):
+class FederationSettings(Checked):
     clients: Annotated[int, Field(ge=1, le=MAX_SITES)] = 1
     partition: Literal["iid", "dirichlet", "source", "column"] = "source"
     concentration: Positive = 1.0
@@ -127,7 +95,7 @@ class Fitness(Checked):
 
 
 @dataclass(frozen=True)
-class Model(Checked):
+class SearchSpace(Checked):
     learning_rate: Interval[Positive]
     dropout: Interval[Annotated[float, Field(ge=0, lt=1)]]
     filters: Choices[Width]
@@ -161,7 +129,7 @@ class Study(Checked):
     prevalence: Share | None
     threshold: Threshold
     data: Data
-    federation: Federation
+    federation: FederationSettings
     evaluation: Evaluation
 
 
@@ -205,31 +173,22 @@ class FederatedRun(Study):
     refine_output: bool
     search: Search
     fitness: Fitness
-    model: Model
+    model: SearchSpace
 
     def __post_init__(self) -> None:
         if self.search.name == "none" and self.model.searched:
             raise ValueError(f"search=none needs one value for model.{self.model.searched[0]}")
+
+    @property
+    def search_size(self) -> tuple[int, int]:
+        """Candidates in a generation, and generations."""
+        return (self.search.population, self.search.iterations) if self.model.searched else (1, 1)
 
 
 @dataclass(frozen=True)
 class Simulate(FederatedRun, ElmRun):
     compare: Compare
     engine: Engine
-
-
-@dataclass(frozen=True, kw_only=True)
-class Predict(Reading):
-    model: str
-    input: str
-    output: str
-    prevalence: Share | None
-
-
-@dataclass(frozen=True)
-class Check(Checked):
-    data: Data
-    out: str | None
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""From a file to a matrix: read, match to a schema, clean, encode, split and partition."""
+"""From a file to a matrix, and its people, sites, splits and score rule."""

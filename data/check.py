@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from conf.settings import Check
+from conf.reading import Check
 from runs.command import run_command
 from runs.console import print_text
 from runs.errors import UserError
@@ -33,10 +33,10 @@ def _draft(settings: Check) -> None:
 
 def _describe(settings: Check) -> None:
     from data.loading import load
-    from evaluation.account import show_account
+    from reporting.data_check import show_data_check
 
     target = _target(settings, "metrics.json")
-    data = {"name": settings.data.name} | show_account(load(settings.data))
+    data = {"name": settings.data.name} | show_data_check(load(settings.data))
     if target:
         RunFolder(target.parent).finish({"data": data})
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from conf.settings import AgeUnit, Reading
+from conf.bounds import AgeUnit
+from conf.reading import Reading
 from data.columns import Column, Matched, sample
 from data.schema import MONTHS_IN, Field, Schema
 from data.spelling import is_missing, key, number, tidy

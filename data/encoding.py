@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conf.settings import Inputs, ScalerName
+from conf.bounds import Inputs, ScalerName
 from data.scaling import QUARTILES, Scaler
 from data.schema import Schema
 from data.statistics import FieldStatistics
@@ -34,6 +34,11 @@ def encode(columns: tuple[InputColumn, ...], values: Array) -> Array:
 class Preprocessor:
     columns: tuple[InputColumn, ...]
     scaler: Scaler
+
+    @property
+    def fields(self) -> list[int]:
+        """The positions, in the schema, of the fields that it reads."""
+        return sorted({column.field for column in self.columns})
 
     def transform(self, values: Array) -> Array:
         return self.scaler.transform(encode(self.columns, values))

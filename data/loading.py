@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from conf.settings import MAX_ROWS, Data, Reading
+from conf.bounds import MAX_ROWS
+from conf.reading import Data, Reading
 from data import presets
 from data.cleaning import clean
 from data.columns import match, sample
@@ -19,7 +20,7 @@ from runs.errors import UserError
 
 
 @dataclass(frozen=True)
-class FileAccount:
+class FileSummary:
     name: str
     sha256: str
     matched: dict[str, str]
@@ -36,7 +37,7 @@ class Dataset:
     ids: Array
     sources: Array  # each row's file, or its synthetic site
     sites: Array | None  # each row's cell in the site column
-    files: list[FileAccount]
+    files: list[FileSummary]
 
 
 def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str) -> Dataset:
@@ -67,7 +68,7 @@ def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_sit
     with path.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
     headers = {role: column.header for role, column in columns.items()}
-    account = FileAccount(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()), matched.copies)
+    account = FileSummary(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()), matched.copies)
 
     records = Records(cleaned.values[labelled], cleaned.labels[labelled].astype(np.int8))
     ids = columns["id"].cells if "id" in columns else numbers

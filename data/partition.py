@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from conf.settings import MAX_SITES, Federation
+from conf.bounds import MAX_SITES
+from conf.settings import FederationSettings
 from data.loading import Dataset
 from data.spelling import is_missing, tidy
 from data.splitting import deal, equal_shares
@@ -31,7 +32,7 @@ def _named(cells: Array) -> dict[str, Array]:
     return dict(sorted(zip(sites, _rows_by_code(merged[codes], len(sites)), strict=True)))
 
 
-def _artificial(dataset: Dataset, federation: Federation, seed: int) -> dict[str, Array]:
+def _artificial(dataset: Dataset, federation: FederationSettings, seed: int) -> dict[str, Array]:
     clients = federation.clients
     generator = stream(seed, "partition")
     for _ in range(DIRICHLET_DRAWS if federation.partition == "dirichlet" else 1):
@@ -47,7 +48,7 @@ def _artificial(dataset: Dataset, federation: Federation, seed: int) -> dict[str
     )
 
 
-def partition(dataset: Dataset, federation: Federation, seed: int) -> dict[str, Array]:
+def partition(dataset: Dataset, federation: FederationSettings, seed: int) -> dict[str, Array]:
     """Each site's rows, by name. An artificial site gets all repeats of a row, so none can cross a split."""
     if federation.partition in ("iid", "dirichlet"):
         return _artificial(dataset, federation, seed)

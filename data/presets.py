@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from conf.settings import Data
+from conf.reading import Data
 from data.schema import Schema, load_schema
 from runs.errors import UserError
 

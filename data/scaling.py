@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from conf.settings import ScalerName
+from conf.bounds import ScalerName
 from runs.arrays import Array
 
 QUARTILES = np.linspace(0, 1, 5)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pydantic
 import yaml
 
-from conf.settings import AgeUnit, Checked
+from conf.bounds import AgeUnit, Checked
 from data.spelling import NO, YES, key
 from runs.errors import UserError, checked
 

@@ -12,7 +12,7 @@ import clevercsv
 import numpy as np
 import pandas as pd
 
-from conf.settings import MAX_ROWS
+from conf.bounds import MAX_ROWS
 from runs.arrays import Array
 from runs.errors import UserError
 

@@ -10,12 +10,12 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from conf.settings import Activation, Balance, ElmReadout
+from conf.bounds import Activation, Balance, ElmReadout
 from elm.folds import Folds, row_weights, synthetic_rows
 from elm.hidden import ensemble_scores, hidden_layer, random_weights
 from elm.readout import logistic, ridge
-from evaluation.calibration import fit_decision
 from evaluation.counts import BINS, crosstab, to_bins
+from learners.calibration import fit_decision
 from runs.arrays import Array, sigmoid
 
 CALIBRATION_ROWS = 20_000

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from conf.settings import Balance, ElmReadout
+from conf.bounds import Balance, ElmReadout
 from data.records import Records
 from data.splitting import deal, equal_shares
 from elm.readout import logistic, penalised, solver

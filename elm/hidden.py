@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from conf.settings import Activation
+from conf.bounds import Activation
 from runs.arrays import Array
 
 

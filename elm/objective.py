@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from conf.settings import Activation, Balance, ElmReadout, ScalerName, Scoring
+from conf.bounds import Activation, Balance, ElmReadout, ScalerName, Scoring
 from data.scaling import Scaler
 from elm.folds import Folds
 from elm.hidden import hidden_layer, random_weights

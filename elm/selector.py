@@ -15,7 +15,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from conf.settings import Activation, Balance, ElmReadout, ScalerName, Scoring
+from conf.bounds import Activation, Balance, ElmReadout, ScalerName, Scoring
 from elm.classifier import SHARED_CONSTRAINTS, seed_from, validated
 from elm.objective import MaskObjective, Scorer, Space
 from optimizers.contract import Budget, Result, maximize

@@ -3,16 +3,17 @@
 from functools import partial
 
 from conf.settings import ElmRun
-from elm.scoring import elm_log_odds
+from data.cohort import Cohort
 from elm.track import describe_selection, fit_elm
-from evaluation.census import require_test_rows, take_census
-from evaluation.cohort import Cohort
 from evaluation.importance import importance_sums
-from evaluation.outputs import add_rows, run_once
+from evaluation.outcomes import Grouping
 from evaluation.results import assemble
-from evaluation.saved import SavedModel, save_model
-from evaluation.tally import Grouping
-from evaluation.wording import Metrics
+from evaluation.summary import require_test_rows, summarise
+from learners.registry import calibrated_log_odds
+from learners.row_scores import count_rows, score_rows
+from learners.saved import SavedModel, save_model
+from reporting.outputs import add_rows, run_once
+from reporting.wording import Metrics
 from runs.arrays import add_up
 from runs.files import as_columns, write_csv
 from runs.folder import RunFolder
@@ -21,9 +22,9 @@ from runs.seeds import stream
 
 
 def _study(settings: ElmRun, cohort: Cohort, folder: RunFolder) -> Metrics:
-    schema, protocol, sites = cohort.dataset.schema, cohort.protocol, list(cohort.rows_by_site)
-    census = take_census(cohort.sites, protocol, sites)
-    require_test_rows(census)
+    schema, protocol, sites = cohort.dataset.schema, cohort.plan, list(cohort.rows_by_site)
+    summary = summarise(cohort.sites, protocol, sites)
+    require_test_rows(summary)
     progress = Progress(len(protocol.trained))
     progress.advance(0)
     fits = {}
@@ -34,13 +35,13 @@ def _study(settings: ElmRun, cohort: Cohort, folder: RunFolder) -> Metrics:
 
     final, models = fits[protocol.final], [fits[split].model for split in protocol.tested]
     grouping = Grouping(sites, final.population.age_thirds)
-    scores = {"gso_elm": cohort.score(elm_log_odds, models)}
+    scores = {"gso_elm": score_rows(cohort, calibrated_log_odds, models)}
     importance = add_up(
-        importance_sums(partial(elm_log_odds, model), model.preprocessor, cohort.test(split), stream(split))
+        importance_sums(partial(calibrated_log_odds, model), model.preprocessor, cohort.test(split), stream(split))
         for split, model in zip(protocol.tested, models, strict=True)
     )
     metrics = assemble(
-        settings, schema, protocol, grouping, census, cohort.tally(scores, grouping) | importance, "gso_elm"
+        settings, schema, protocol, grouping, summary, count_rows(cohort, scores, grouping) | importance, "gso_elm"
     )
     save_model(SavedModel(final.model, schema, final.population), folder.path / "model")
     write_csv(folder.path / "trials.csv", as_columns([trial for fit in fits.values() for trial in fit.trials]))

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from conf.settings import ElmRun
+from data.cohort import Cohort
 from data.encoding import Preprocessor, encode, fit_preprocessor
 from data.scaling import Scaler
 from data.splitting import Split
 from elm.classifier import ELMClassifier
 from elm.selector import GlowwormSelector
-from evaluation.calibration import fit_decision
-from evaluation.census import Population, describe_population, require_trainable, training_sums
-from evaluation.cohort import Cohort
-from evaluation.model import Fitted
+from evaluation.summary import Population, describe_population, require_trainable, training_sums
+from learners.calibration import fit_decision
+from learners.model import Fitted
 from runs.arrays import add_up
 from runs.folder import RunFolder
 from runs.seeds import digest, stream

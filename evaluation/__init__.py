@@ -1,1 +1,1 @@
-"""Protocols, metrics from counts that add up across sites, saved models and the report."""
+"""Counts that add up across sites, and the measures and intervals made from them."""

@@ -18,7 +18,7 @@ def importance_sums(
     records: Records,
     generator: np.random.Generator,
 ) -> Sums:
-    fields = sorted({column.field for column in preprocessor.columns})  # shuffling another changes nothing
+    fields = preprocessor.fields  # shuffling another changes nothing
     records = records[generator.permutation(len(records))[: min(ROWS_PER_SITE, SCORED_PER_SITE // len(fields))]]
     variants = np.repeat(records.values[None], len(fields) + 1, axis=0)
     for variant, field in zip(variants[1:], fields, strict=True):

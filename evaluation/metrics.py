@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from data.schema import Schema
+from data.score_rule import margins
 from evaluation.counts import auc_and_variance
 from evaluation.curves import decision_curve, net_benefit, probability_curves, ranking_curves
 from evaluation.intervals import (
@@ -18,8 +19,7 @@ from evaluation.intervals import (
     proportion,
     specificity_gain,
 )
-from evaluation.score_rule import margins
-from evaluation.tally import ITEM_SUM, SCORE_RULE, Grouping
+from evaluation.outcomes import ITEM_SUM, SCORE_RULE, Grouping
 from runs.arrays import Array, Sums
 
 TRAINED_ON = {

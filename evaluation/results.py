@@ -6,10 +6,10 @@ from typing import Any
 
 from conf.settings import Study
 from data.schema import Schema
-from evaluation.census import describe_records, label_cutoff
+from data.split_plans import SplitPlan
 from evaluation.metrics import model_metrics
-from evaluation.protocols import Protocol
-from evaluation.tally import SCORE_RULE, Grouping
+from evaluation.outcomes import SCORE_RULE, Grouping
+from evaluation.summary import describe_records, label_cutoff
 from runs.arrays import Sums
 from runs.folder import identity_of
 
@@ -32,15 +32,15 @@ def _classes(counts: Any) -> dict[str, int]:
 def assemble(
     settings: Study,
     schema: Schema,
-    protocol: Protocol,
+    plan: SplitPlan,
     grouping: Grouping,
-    census: Sums,
+    summary: Sums,
     sums: Sums,
     main: str,
 ) -> dict[str, Any]:
     """`main` names the model that the run is about."""
-    data = describe_records(schema, census)
-    cutoff = label_cutoff(schema, census["tested_by_score"])
+    data = describe_records(schema, summary)
+    cutoff = label_cutoff(schema, summary["tested_by_score"])
     if settings.evaluation.name != "external":
         cutoff = data["label_cutoff"]  # a few test rows can be split by a cut-off by chance
     prevalence = settings.prevalence or data["positives"] / data["rows"]
@@ -56,7 +56,7 @@ def assemble(
             "partition": settings.federation.partition,
             "sites": {
                 name: _classes(own[0].sum(axis=0)) | {"test": _classes(own[:, 1].sum(axis=0))}
-                for name, own in zip(grouping.sites, census["by_site"], strict=True)
+                for name, own in zip(grouping.sites, summary["by_site"], strict=True)
             },
         },
         "evaluation": {
@@ -65,7 +65,7 @@ def assemble(
             "label_cutoff": cutoff,
             "splits": {
                 split.name: {"training": _classes(counts[0]), "test": _classes(counts[1])}
-                for split, counts in zip(protocol.tested, census["by_split"], strict=True)
+                for split, counts in zip(plan.tested, summary["by_split"], strict=True)
             },
             "undecided_by_rule": models[main]["n"] - comparison["n"] if comparison else None,
             "prevalence": prevalence,

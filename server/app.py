@@ -7,9 +7,9 @@ from flwr.app import Context
 from flwr.serverapp import Grid, ServerApp
 
 from conf.settings import Simulate
-from evaluation.cohort import study_schema
-from evaluation.outputs import finish_once, show_run
-from evaluation.wording import Metrics
+from data.cohort import study_schema
+from reporting.outputs import finish_once, show_run
+from reporting.wording import Metrics
 from runs.command import compose
 from runs.errors import UserError
 from runs.folder import RunFolder

@@ -14,7 +14,7 @@ import sys
 from importlib import import_module
 
 from conf.deployment import Coordinator, Create, DeployedRun, Enrol, Revoke
-from evaluation.command import run_study_command
+from reporting.command import run_study_command
 from runs.command import run_command
 
 ADMINISTRATION: dict[str, tuple[str, type[Coordinator]]] = {

@@ -1,35 +1,15 @@
-"""The coordinator's view of the sites: it sends tasks through a Flower grid and gets back their sums."""
+"""Simulated sites, reached through a Flower grid."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from flwr.app import Message, MessageType, RecordDict
 from flwr.serverapp import Grid
 
-from client import messages
-from client.tasks import Task
-from runs.arrays import Array, Sums, add_up
+from exchange import messages
+from exchange.federation import Federation
+from exchange.tasks import Requests
+from runs.arrays import Sums, add_up
 from runs.errors import UserError
-
-
-class Federation(ABC):
-    sites: list[str]
-    masked = False
-
-    @property
-    def named_in_results(self) -> list[str]:
-        return [] if self.masked else self.sites
-
-    @abstractmethod
-    def _add_up(self, tasks: messages.Requests, sites: list[str]) -> dict[str, Sums]:
-        """In the order of `sites`, not of arrival, so that rounding is the same every time."""
-
-    def totals(self, tasks: messages.Requests, sites: Collection[str] | None = None) -> dict[str, Sums]:
-        """Each task's answer, summed over `sites` or else all. No site is ever silently left out."""
-        return self._add_up(tasks, self.sites if sites is None else sorted(sites)) if tasks else {}
-
-    def total(self, task: Task, **arrays: Array) -> Sums:
-        return self.totals({task.kind: (task, arrays)})[task.kind]
 
 
 class SimulatedFederation(Federation):
@@ -52,7 +32,7 @@ class SimulatedFederation(Federation):
                 raise UserError(f"A site failed: {reply.error.reason}")
         return {reply.metadata.src_node_id: reply.content for reply in replies}
 
-    def _add_up(self, tasks: messages.Requests, sites: list[str]) -> dict[str, Sums]:
+    def _add_up(self, tasks: Requests, sites: list[str]) -> dict[str, Sums]:
         nodes = [self.nodes[site] for site in sites]
         replies = self._exchange(messages.request(tasks), nodes)
         contents = [replies[node] for node in nodes if node in replies]

@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from conf.settings import Simulate
-from evaluation.cohort import build_cohort
+from data.cohort import build_cohort
 from runs.arguments import as_override, quoted
 from runs.command import compose
 from runs.errors import UserError, exit_on_error

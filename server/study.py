@@ -1,142 +1,103 @@
-"""The study: census, statistics, search, final training and one test. It sees only sums over sites."""
+"""The study: summary, statistics, each family's fit, and one test. It sees only sums over sites."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from client.network import Candidate
-from client.tasks import Census, Score, Statistics
 from conf.settings import FederatedRun
 from data.schema import Schema
+from data.split_plans import plan_splits
 from data.splitting import Split
-from evaluation.calibration import fit_decision
-from evaluation.census import Population, describe_population, require_test_rows, require_trainable
-from evaluation.model import Fitted
-from evaluation.protocols import protocol_for
+from evaluation.outcomes import Grouping
 from evaluation.results import assemble
-from evaluation.saved import SavedModel, save_model
-from evaluation.tally import Grouping
+from evaluation.summary import Population, describe_population, require_test_rows, require_trainable
+from exchange.federation import Federation
+from exchange.tasks import Statistics, Summarise
+from learners.calibration import fit_decision
+from learners.contract import Trained, Training
+from learners.model import Fitted
+from learners.registry import federated_families
+from learners.saved import SavedModel, save_model
+from learners.scoring import OutOfFold, Score
 from runs.arrays import Sums, sigmoid
-from runs.errors import UserError
 from runs.files import as_columns, write_csv
 from runs.folder import RunFolder
 from runs.progress import Progress
 from runs.seeds import digest
-from server.federation import Federation
-from server.logistic import fit_logistic
-from server.refinement import refine_output
-from server.rounds import Job, Trainer, mean_of
-from server.search import Trial, search, winner
-
-FINAL_TRAINING_COST = 4  # in candidates of a generation: it has a fold more and never stops early
-ROUNDS_VALIDATED_AT_ONCE = 20  # an exchange between machines costs the same whatever it holds
-
-OnWinner = Callable[[Split, Job], None]
 
 
 @dataclass(frozen=True)
 class Fit:
     """All that was learned from one split's training rows."""
 
-    cnn_lstm: Fitted
-    logistic: Fitted
+    __pydantic_config__ = Trained.__pydantic_config__
+
+    families: dict[str, Trained]
     population: Population
-    trials: list[Trial]
-    loss_by_round: list[float]
 
 
-def train_final(trainer: Trainer, candidate: Candidate) -> tuple[Fitted, list[float]]:
-    """The folds are trained again beside the final model: their scores calibrate it and set its threshold."""
-    job = trainer.job(candidate, with_final=True)
-    rounds, losses = trainer.settings.federation.rounds, []
-    for first in range(1, rounds + 1, ROUNDS_VALIDATED_AT_ONCE):
-        stages = []
-        for round_number in range(first, min(first + ROUNDS_VALIDATED_AT_ONCE, rounds + 1)):
-            trainer.advance([job], round_number)
-            stages.append(replace(job, weights=job.weights.copy()))
-        losses += [mean_of(sums, "loss") for sums in trainer.validate(stages)]
-    if job.diverged:
-        raise UserError("The chosen candidate diverged on all training rows. Lower model.learning_rate.")
-    if trainer.settings.refine_output:
-        refine_output(trainer, job)
-    decision = fit_decision(trainer.validate([job], with_bins=True)[0]["bins"], trainer.settings.threshold.sensitivity)
-    layers = job.network.layers(job.weights[-1])
-    return Fitted("cnn_lstm", asdict(candidate), job.preprocessor, decision, layers), losses
+def _fit(training: Training) -> Fit:
+    for name, family in federated_families().items():
+        trained = family.fit(training)
+        out_of_fold = training.federation.total(OutOfFold(training.split, trained.folds))["bins"]
+        decision = fit_decision(out_of_fold, training.settings.threshold.sensitivity)
+        training.earlier[name] = replace(trained, final=replace(trained.final, decision=decision))
+    return Fit(training.earlier, describe_population(training.schema, training.statistics))
 
 
 class FederatedStudy:
+    """Trains and tests every family on a federation, whichever engine runs it."""
+
     def __init__(self, federation: Federation, settings: FederatedRun, schema: Schema) -> None:
         self.federation, self.settings, self.schema = federation, settings, schema
-        self.protocol = protocol_for(settings.evaluation, settings.seed, federation.sites)
-        self.census_task = Census(digest(schema), self.protocol, federation.named_in_results)
-        self.census = federation.total(self.census_task)
-        require_test_rows(self.census)
-        self.statistics = {split: federation.total(Statistics(split)) for split in self.protocol.trained}
+        self.plan = plan_splits(settings.evaluation, settings.seed, federation.sites)
+        self.summary_task = Summarise(digest(schema), self.plan, federation.named_in_results)
+        self.summary = federation.total(self.summary_task)
+        require_test_rows(self.summary)
+        self.statistics = {split: federation.total(Statistics(split)) for split in self.plan.trained}
         for split, sums in self.statistics.items():
             require_trainable(split, sums)
         self.fits: dict[Split, Fit] = {}
-        budget = (settings.search.population, settings.search.iterations) if settings.model.searched else (1, 1)
-        self.generation_size, self.generations = budget
 
-    def trainer(self, split: Split) -> Trainer:
-        return Trainer(self.federation, self.settings, self.schema, split, self.statistics[split])
+    def training(self, split: Split) -> Training:
+        """What a family needs to learn from this split."""
+        return Training(self.federation, self.settings, self.schema, split, self.statistics[split])
 
-    def _fit(self, split: Split, folder: RunFolder, progress: Progress, on_winner: OnWinner) -> Fit:
-        rounds, start = self.settings.federation.rounds, progress.done
-        statistics = self.statistics[split]
-        trainer = self.trainer(split)
-        trainer.on_round = partial(progress.advance, self.generation_size)
-
-        def on_generation(trials: list[Trial]) -> None:
-            progress.reach(start + rounds * len(trials))
-            progress.label = f"{split.name}: best F {winner(trials).score:.4f} of {len(trials)} candidates"
-
-        def finish() -> Fit:
-            trainer.on_round = partial(progress.advance, FINAL_TRAINING_COST)
-            network, losses = train_final(trainer, chosen)
-            return Fit(network, fit_logistic(trainer), describe_population(self.schema, statistics), trials, losses)
-
-        progress.label = f"{split.name}: first generation"
-        trials = search(trainer, folder, on_generation)
-        chosen = winner(trials).candidate
-        on_winner(split, trainer.job(chosen))
-        progress.label = f"{split.name}: training the winner"
-        return folder.once(digest(split, chosen), Fit, finish)
-
-    def fit(self, folder: RunFolder, on_winner: OnWinner = lambda *_: None) -> None:
-        settings = self.settings
-        work = settings.federation.rounds * (self.generation_size * self.generations + FINAL_TRAINING_COST)
-        progress = Progress(work * len(self.protocol.trained))
-        for index, split in enumerate(self.protocol.trained):
-            progress.reach(index * work)
-            self.fits[split] = self._fit(split, folder, progress, on_winner)
+    def fit(self, folder: RunFolder, on_fit: Callable[[Split, Fit], None] = lambda *_: None) -> None:
+        """Fits every split, or reads back those that an earlier attempt finished."""
+        progress = Progress(len(self.plan.trained))
+        for index, split in enumerate(self.plan.trained):
+            progress.reach(index)
+            training = replace(self.training(split), folder=folder, progress=progress)
+            self.fits[split] = folder.once(digest(split, "fit"), Fit, partial(_fit, training))
+            on_fit(split, self.fits[split])
 
     @property
     def checksums(self) -> list[str]:
         """Stands in for the files' checksums where the coordinator has no files."""
-        sums = [self.census, *self.statistics.values()]
+        sums = [self.summary, *self.statistics.values()]
         return [digest(self.schema, *self.federation.sites, *(a.tolist() for s in sums for a in s.values()))]
 
     @property
     def grouping(self) -> Grouping:
-        return Grouping(self.federation.named_in_results, self.fits[self.protocol.final].population.age_thirds)
+        return Grouping(self.federation.named_in_results, self.fits[self.plan.final].population.age_thirds)
 
     @property
     def tested_models(self) -> dict[str, list[Fitted]]:
-        fits = [self.fits[split] for split in self.protocol.tested]
-        return {"cnn_lstm": [fit.cnn_lstm for fit in fits], "logistic": [fit.logistic for fit in fits]}
+        fits = [self.fits[split].families for split in self.plan.tested]
+        return {name: [fit[name].final for fit in fits] for name in reversed(fits[0])}
 
     @property
     def score_task(self) -> Score:
-        return Score(self.protocol.tested, self.tested_models, self.grouping)
+        return Score(self.plan.tested, self.tested_models, self.grouping)
 
     @property
     def model(self) -> SavedModel:
-        final = self.fits[self.protocol.final]
-        return SavedModel(final.cnn_lstm, self.schema, final.population)
+        final = self.fits[self.plan.final]
+        return SavedModel(final.families["cnn_lstm"].final, self.schema, final.population)
 
     def test(self) -> Sums:
         return self.federation.total(self.score_task)
@@ -144,27 +105,11 @@ class FederatedStudy:
     def results(self, folder: RunFolder, sums: Sums) -> dict[str, Any]:
         """Saves the model and the trials, and gives the content of metrics.json."""
         save_model(self.model, folder.path / "model")
-        rows = [_trial_row(split, trial) for split, fit in self.fits.items() for trial in fit.trials]
-        write_csv(folder.path / "trials.csv", as_columns(rows))
-        metrics = assemble(self.settings, self.schema, self.protocol, self.grouping, self.census, sums, "cnn_lstm")
-        return metrics | {"searches": {split.name: _describe_search(fit) for split, fit in self.fits.items()}}
-
-
-def _trial_row(split: Split, trial: Trial) -> dict[str, Any]:
-    row = asdict(trial)
-    del row["fitness_at_checks"]
-    return {"split": split.name, "generation": row.pop("generation"), **row.pop("candidate"), **row} | {
-        "fitness": trial.score
-    }
-
-
-def _describe_search(fit: Fit) -> dict[str, Any]:
-    best = winner(fit.trials)
-    generations = range(1, fit.trials[-1].generation + 1)
-    return {
-        "chosen": asdict(best.candidate),
-        "validation": {"accuracy": best.accuracy, "loss": best.loss, "fitness": best.fitness},
-        "threshold": float(sigmoid(np.array(fit.cnn_lstm.decision.threshold))),
-        "best_by_generation": [winner([t for t in fit.trials if t.generation <= g]).fitness for g in generations],
-        "loss_by_round": fit.loss_by_round,
-    }
+        networks = {split.name: fit.families["cnn_lstm"] for split, fit in self.fits.items()}
+        write_csv(folder.path / "trials.csv", as_columns([row for own in networks.values() for row in own.trials]))
+        metrics = assemble(self.settings, self.schema, self.plan, self.grouping, self.summary, sums, "cnn_lstm")
+        searches = {
+            name: {**(own.search or {}), "threshold": float(sigmoid(np.array(own.final.decision.threshold)))}
+            for name, own in networks.items()
+        }
+        return metrics | {"searches": searches}

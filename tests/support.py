@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from client.network import Candidate
-from conf.settings import Data, Simulate
+from conf.reading import Data
+from conf.settings import Simulate
 from data.loading import load
-from evaluation.saved import read_model
+from learners.cnn_lstm.network import Candidate
+from learners.saved import read_model
 from runs.command import compose
 from server.simulation.run import run_study
 

@@ -9,8 +9,8 @@ from client.deployment.responder import Responder
 from client.deployment.rules import require_enough_rows
 from conf.deployment import Join
 from data.loading import load_files
-from evaluation.account import show_account
-from evaluation.site import Site
+from data.site import Site
+from reporting.data_check import show_data_check
 from runs.errors import UserError, stop_on_sigterm
 from runs.folder import LOCK, exclusively
 from runs.privacy import quieten_flower_log
@@ -35,7 +35,7 @@ def _identity(folder: Path, name: str, invitation: Invitation) -> tuple[Key, Req
 def join(settings: Join) -> None:
     invitation = read_document(Path(settings.invitation), Invitation)
     dataset = load_files(settings.data, invitation.schema)
-    show_account(dataset)
+    show_data_check(dataset)
     site = Site(settings.name, invitation.schema, dataset.records)
     require_enough_rows(site)
     folder = Path(settings.folder)

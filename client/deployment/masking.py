@@ -8,7 +8,7 @@ travels as several such digits, so neither a site's size nor the vector's length
 import numpy as np
 
 from client.deployment.protocol import Refusal, Refused
-from client.tasks import LARGEST_SUM
+from exchange.tasks import LARGEST_SUM
 from runs.arrays import Array, Sums
 
 FEWEST_SITES = 3  # of two, each could take its own part from the sum

@@ -12,9 +12,10 @@ from flwr.proto.recorddict_pb2 import RecordDict as RecordDictProto
 from flwr.supercore.primitives.asymmetric import sign_message, verify_signature
 from pydantic import TypeAdapter
 
-from client.tasks import Census, Score
 from conf.deployment import DeployedRun
-from evaluation.saved import SavedModel
+from exchange.tasks import Summarise
+from learners.saved import SavedModel
+from learners.scoring import Score
 
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class Delivery:
     sites: list[str]
     model: SavedModel
     settings: DeployedRun
-    census: Census
+    summary: Summarise
     score: Score
     searches: dict[str, Any]
 

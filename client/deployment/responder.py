@@ -12,15 +12,16 @@ from flwr.common import Code, FitRes, Status, ndarrays_to_parameters
 from flwr.common.secure_aggregation.secaggplus_constants import RECORD_KEY_CONFIGS, RECORD_KEY_STATE, Key, Stage
 from flwr.compat.common.recorddict_compat import fitres_to_recorddict
 
-from client import messages
 from client.deployment import ledger, protocol, rules
 from client.deployment.documents import Invitation, public_key
 from client.deployment.keys import Key as PrivateKey
 from client.deployment.masking import to_digits
 from client.deployment.protocol import Delivery, Greeting, Hello, Refusal, Refused
 from client.deployment.results import keep_results
-from client.handlers import answer_task
-from evaluation.site import Site
+from client.handlers import read_tasks
+from data.site import Site
+from exchange import messages
+from exchange.tasks import Requests
 from runs.arrays import Sums
 from runs.progress import say
 
@@ -79,7 +80,7 @@ class Responder:
             return _Reply(RecordDict(), "receipt", "that the final model has arrived")
         if RECORD_KEY_CONFIGS in content:
             return self._mask(make_message(message.metadata, content))
-        tasks = messages.read_request(content)
+        tasks = read_tasks(content)
         return _Reply(messages.reply([], self._answers(tasks, masked=False)), "unmasked sums", ledger.describe(tasks))
 
     def _greet(self, hello: Hello) -> _Reply:
@@ -94,11 +95,11 @@ class Responder:
         if not masked and not self.accept_unmasked:
             raise Refused(Refusal.UNMASKED)
 
-    def _answers(self, tasks: messages.Requests, masked: bool) -> dict[str, Sums]:
+    def _answers(self, tasks: Requests, masked: bool) -> dict[str, Sums]:
         self._permit(masked)
         for task, _ in tasks.values():
             rules.check_task(self.site, task, masked)
-        return {name: answer_task([self.site], task, arrays) for name, (task, arrays) in tasks.items()}
+        return {name: task.answer([self.site], arrays) for name, (task, arrays) in tasks.items()}
 
     def _mask(self, message: Message) -> _Reply:
         step = message.content.config_records[RECORD_KEY_CONFIGS]
@@ -106,7 +107,7 @@ class Responder:
         rules.check_masking(step)
         if stage != Stage.SETUP and RECORD_KEY_STATE not in self._masking.state:
             raise Refused(Refusal.OUT_OF_STEP)
-        tasks = messages.read_request(message.content) if stage == Stage.COLLECT_MASKED_VECTORS else {}
+        tasks = read_tasks(message.content) if stage == Stage.COLLECT_MASKED_VECTORS else {}
 
         def answer(asked: Message, _: Context) -> Message:
             digits = to_digits(self._answers(tasks, masked=True))

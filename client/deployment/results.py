@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from client.deployment.protocol import Delivery
-from client.handlers import answer_task
-from evaluation.outputs import finish_run
+from data.site import Site
 from evaluation.results import assemble
-from evaluation.saved import save_model
-from evaluation.site import Site
+from learners.saved import save_model
+from reporting.outputs import finish_run
 from runs.folder import RunFolder
 from runs.seeds import digest
 
@@ -23,9 +22,9 @@ def keep_results(site: Site, fingerprint: str, delivery: Delivery, results: Path
     folder = RunFolder(results / f"{title}-{study[:8]}".lstrip("-"))
     if not folder.finished:
         grouping = replace(delivery.score.grouping, sites=[site.name])
-        census = answer_task([site], replace(delivery.census, sites=[site.name]), {})
-        sums = answer_task([site], replace(delivery.score, grouping=grouping), {})
-        metrics = assemble(delivery.settings, site.schema, delivery.census.protocol, grouping, census, sums, "cnn_lstm")
+        summary = replace(delivery.summary, sites=[site.name]).answer([site], {})
+        sums = replace(delivery.score, grouping=grouping).answer([site], {})
+        metrics = assemble(delivery.settings, site.schema, delivery.summary.plan, grouping, summary, sums, "cnn_lstm")
         metrics["data"]["name"] = f"the records of {site.name}"
         deployment = {"sites": delivery.sites, "masked": delivery.settings.masking, "own_site": site.name}
         save_model(delivery.model, folder.path / "model")

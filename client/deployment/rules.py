@@ -6,10 +6,9 @@ from flwr.common.secure_aggregation.secaggplus_constants import Key, Stage
 
 from client.deployment.masking import BASE, FEWEST_SITES, LEVELS, MODULUS
 from client.deployment.protocol import Refusal, Refused
-from client.tasks import Census, Score, Task
-from data.splitting import Split
-from evaluation.report import SMALLEST_GROUP
-from evaluation.site import Site
+from data.site import Site
+from exchange.tasks import Task
+from reporting.pages import SMALLEST_GROUP
 from runs.errors import UserError
 
 FEWEST_ROWS = 30  # leaves a group's worth in each fold and test set of the default splits
@@ -23,17 +22,10 @@ def require_enough_rows(site: Site) -> None:
         )
 
 
-def _splits(task: Task) -> tuple[Split, ...]:
-    if isinstance(task, Census):
-        return task.protocol.trained
-    return task.splits if isinstance(task, Score) else (task.split,)
-
-
 def check_task(site: Site, task: Task, masked: bool) -> None:
-    named = task.sites if isinstance(task, Census) else task.grouping.sites if isinstance(task, Score) else []
-    if masked and (named or any(split.test_sites for split in _splits(task))):
+    if masked and (task.named_sites or any(split.test_sites for split in task.splits)):
         raise Refused(Refusal.WEAK_MASKING)
-    if any(np.unique(site.roles(split), return_counts=True)[1].min() < SMALLEST_GROUP for split in _splits(task)):
+    if any(np.unique(site.roles(split), return_counts=True)[1].min() < SMALLEST_GROUP for split in task.splits):
         raise Refused(Refusal.TOO_SMALL)
 
 

@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from client import messages
 from client.deployment import protocol
 from client.deployment.masking import FEWEST_SITES, from_digits, to_digits
 from client.deployment.protocol import Delivery, Greeting, Hello
-from client.handlers import answer_task
-from client.tasks import LARGEST_SUM
 from data.records import Records
 from data.schema import Schema
-from evaluation.site import Site
+from data.site import Site
+from exchange import messages
+from exchange.federation import Federation
+from exchange.tasks import LARGEST_SUM, Requests
 from runs.arrays import Sums, add_up
 from runs.errors import UserError
 from server.deployment.courier import Courier, reading_reply_of
 from server.deployment.secure_sum import UNSOUND, secure_sum
-from server.federation import Federation
 
 
 def _is_sound(answers: dict[str, Sums], form: dict[str, Sums], sites: int) -> bool:
@@ -46,9 +45,9 @@ class DeployedFederation(Federation):
                     raise ValueError
                 courier.fingerprints[site] = bytes.fromhex(greeting.fingerprint).hex()
 
-    def _add_up(self, tasks: messages.Requests, sites: list[str]) -> dict[str, Sums]:
+    def _add_up(self, tasks: Requests, sites: list[str]) -> dict[str, Sums]:
         # What a site without rows would answer has the names, shapes and types of every true answer.
-        form = {name: answer_task([self._nobody], task, arrays) for name, (task, arrays) in tasks.items()}
+        form = {name: task.answer([self._nobody], arrays) for name, (task, arrays) in tasks.items()}
         request = messages.request(tasks)
         if self.masked:
             length = len(to_digits(form))

@@ -11,9 +11,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 
 from conf.settings import Study
+from data.cohort import build_cohort
 from data.encoding import fit_preprocessor
 from data.statistics import field_sums
-from evaluation.cohort import build_cohort
 
 
 def baseline_accuracies(settings: Study) -> dict[str, float]:
@@ -26,7 +26,7 @@ def baseline_accuracies(settings: Study) -> dict[str, float]:
         "Small network": MLPClassifier((32,), learning_rate_init=0.01, random_state=settings.seed),
     }
     right = dict.fromkeys(models, 0)
-    for split in cohort.protocol.tested:
+    for split in cohort.plan.tested:
         training, test = cohort.training(split), cohort.test(split)
         inputs = fit_preprocessor(schema, field_sums(schema, training.values), "all", "standard").transform
         for name, model in models.items():

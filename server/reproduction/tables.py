@@ -10,8 +10,8 @@ from conf.settings import ElmRun, Reproduce, Simulate
 from data.presets import locate, parts_of
 from elm import study as elm_study
 from evaluation.intervals import paired_proportions
-from evaluation.tally import SCORE_RULE
-from evaluation.wording import VERDICTS, Metrics, fraction, signed, with_interval
+from evaluation.outcomes import SCORE_RULE
+from reporting.wording import VERDICTS, Metrics, fraction, signed, with_interval
 from runs.arguments import quoted
 from runs.command import compose
 from runs.console import print_table, print_text

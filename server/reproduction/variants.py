@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from conf.settings import Data
+from conf.reading import Data
 from data.demo import synthetic_cohort
 from data.loading import load
 from data.records import Records

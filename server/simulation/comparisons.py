@@ -5,15 +5,15 @@ Each gives the log-odds of a split's test rows, site by site.
 
 import numpy as np
 
-from client.scoring import calibrated_log_odds, flat_log_odds
 from conf.settings import Simulate
 from data.records import Records, concatenate
+from data.site import Site
 from data.splitting import Split
-from evaluation.model import Fitted
-from evaluation.site import Site
+from learners.cnn_lstm.rounds import Job
+from learners.model import Fitted
+from learners.registry import calibrated_log_odds
 from runs.arrays import Array
 from runs.seeds import stream
-from server.rounds import Job
 
 
 def federated(sites: list[Site], model: Fitted, values: Array) -> Array:
@@ -25,18 +25,19 @@ def _separately(parties: dict[str, tuple[Records, Records]], split: Split, job: 
 
     One class alone gives no model, only a constant that ranks that party's test rows by chance.
     """
-    from client.training import Learner, Lesson, train_round  # loads torch
+    from learners.cnn_lstm.stack import log_odds
+    from learners.cnn_lstm.training import LocalModel, LocalTraining, train_round  # loads torch
 
     training = concatenate([own for own, _ in parties.values()])
     inputs = job.preprocessor.transform(training.values).astype(np.float32)
     rows = np.split(np.arange(len(training)), np.cumsum([len(own) for own, _ in parties.values()])[:-1])
-    learners = [Learner(own, stream(split, "separately", name)) for name, own in zip(parties, rows, strict=True)]
-    lesson = Lesson(job.network, settings.federation.local_epochs, job.class_weights, device=settings.device)
+    members = [LocalModel(own, stream(split, "separately", name)) for name, own in zip(parties, rows, strict=True)]
+    local = LocalTraining(job.network, settings.federation.local_epochs, job.class_weights, device=settings.device)
     weights = np.repeat(job.weights[:1], len(parties), axis=0)
     for _ in range(settings.federation.rounds):
-        weights = train_round(lesson, weights, learners, inputs, training.labels)
+        weights = train_round(local, weights, members, inputs, training.labels)
     scores = [
-        flat_log_odds(job.network.candidate, own_weights, job.preprocessor.transform(test.values))
+        log_odds(job.network, own_weights, job.preprocessor.transform(test.values))
         if len(np.unique(own.labels)) == 2
         else np.full(len(test), np.nan)
         for own_weights, (own, test) in zip(weights, parties.values(), strict=True)

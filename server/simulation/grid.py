@@ -9,8 +9,8 @@ from flwr.serverapp import Grid
 from flwr.supercore.run import Run
 from flwr.supercore.task_identity import TaskIdentity  # private: the reason flwr's minor version is pinned
 
-from client import messages
-from evaluation.site import Site
+from data.site import Site
+from exchange import messages
 from server.simulation.workers import Unit, Workers, answer_units
 
 FIRST_NODE = 2  # node 1 is the coordinator

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from unittest.mock import patch
 
 from conf.settings import Engine
-from evaluation.site import Site
+from data.site import Site
 from runs.errors import UserError
 from runs.memory import collect_garbage_rarely, return_freed_memory
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
@@ -33,6 +33,7 @@ class _Worker:
         self.sites: list[Site] = []
         collect_garbage_rarely()
         importlib.import_module("client.handlers")
+        importlib.import_module("learners.cnn_lstm.training")
 
     def run(self, hosted: list[Any], call: bytes) -> Any:
         import ray

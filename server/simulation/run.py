@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 
 from conf.settings import Simulate
+from data.cohort import Cohort
 from data.splitting import Split
-from elm.scoring import elm_log_odds
-from evaluation.cohort import Cohort
 from evaluation.counts import to_bins
 from evaluation.intervals import Paired, auc_difference
 from evaluation.metrics import as_json
-from evaluation.model import Fitted
-from evaluation.outputs import add_rows, run_once
+from evaluation.outcomes import Scores
 from evaluation.results import verdict
-from evaluation.tally import Scores
-from evaluation.wording import Metrics
+from learners.cnn_lstm.network import Candidate
+from learners.cnn_lstm.rounds import Trainer
+from learners.model import Fitted
+from learners.registry import calibrated_log_odds
+from learners.row_scores import count_rows, merge_scores, score_rows
+from reporting.outputs import add_rows, run_once
+from reporting.wording import Metrics
 from runs.arrays import Array
 from runs.folder import RunFolder
 from server.federation import SimulatedFederation
-from server.rounds import Job
 from server.simulation import comparisons
 from server.simulation.grid import SimulatedGrid
 from server.simulation.ray_workers import ray_workers
@@ -52,19 +54,20 @@ def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     workers = _start_workers(settings)
     # These are slow to import, so they load while the workers do.
     from elm.track import describe_selection, fit_elm
-    from server.study import FederatedStudy
+    from server.study import FederatedStudy, Fit
 
     study = FederatedStudy(SimulatedFederation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema)
-    tested = cohort.protocol.tested
+    tested = cohort.plan.tested
     others = {"pooled": comparisons.pooled} if settings.compare.pooled else {}
     if settings.compare.site_alone and not tested[0].test_sites:
         others["site_alone"] = comparisons.site_alone
     pending: dict[str, list[Callable[[], Array]]] = {name: [] for name in others}
     elms = []
 
-    def compare(split: Split, winner: Job) -> None:
+    def compare(split: Split, fit: Fit) -> None:
         if split not in tested:
             return
+        winner = Trainer(study.training(split)).job(Candidate(**fit.families["cnn_lstm"].final.settings))
         for index, (name, train) in enumerate(others.items(), start=1):
             pending[name].append(workers.submit(-index % workers.count, train, split, winner, settings))
         if settings.compare.gso_elm:
@@ -73,13 +76,15 @@ def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     def on_a_worker(model: Fitted, values: Array) -> Array:
         return workers.submit(0, comparisons.federated, model, values)()
 
-    study.fit(folder, on_winner=compare)
+    study.fit(folder, compare)
     sums = study.test()
-    scores = {name: cohort.score(on_a_worker, models) for name, models in study.tested_models.items()}
-    compared = {"gso_elm": cohort.score(elm_log_odds, [fit.model for fit in elms])} if elms else {}
-    compared |= {name: cohort.scores([wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()}
+    scores = {name: score_rows(cohort, on_a_worker, models) for name, models in study.tested_models.items()}
+    compared = {"gso_elm": score_rows(cohort, calibrated_log_odds, [fit.model for fit in elms])} if elms else {}
+    compared |= {
+        name: merge_scores(cohort, [wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()
+    }
 
-    metrics = study.results(folder, sums | cohort.tally(compared, study.grouping))
+    metrics = study.results(folder, sums | count_rows(cohort, compared, study.grouping))
     labels = cohort.dataset.records.labels[cohort.test_rows]
     metrics["federation_versus"] = {name: _paired(scores["cnn_lstm"], compared[name], labels) for name in others}
     if elms:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from flwr.app import RecordDict
 
-from evaluation.site import Site
+from data.site import Site
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from scipy.special import logit
 import client
 from conf.settings import ElmRun
 from elm.study import run_study
-from evaluation.report import run_page
+from reporting.pages import run_page
 from runs.command import compose
 from runs.folder import RunFolder
 from tests.support import ALONE, ROOT, SMALL_ELM, command, csv_rows, from_file, questionnaire, saved, simulate

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from conf.settings import Data
+from conf.reading import Data
+from data.cohort import build_cohort
 from data.drafting import draft_schema
 from data.loading import load
+from data.score_rule import apply_rule
 from data.table import read_tables
-from evaluation.census import describe_records, record_sums
-from evaluation.cohort import build_cohort
-from evaluation.score_rule import apply_rule
+from evaluation.summary import describe_records, record_sums
 from runs.errors import UserError
 from tests.support import from_file, read, settings
 

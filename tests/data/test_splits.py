@@ -6,7 +6,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler, normalize
 
-from conf.settings import Data
+from conf.reading import Data
+from data.cohort import build_cohort
 from data.encoding import encode, fit_preprocessor
 from data.loading import load
 from data.partition import partition
@@ -14,7 +15,6 @@ from data.records import Records
 from data.scaling import Scaler
 from data.splitting import TEST, Split
 from data.statistics import field_sums
-from evaluation.cohort import build_cohort
 from runs.arrays import add_up
 from runs.errors import UserError
 from tests.support import from_file, questionnaire, saved, settings
@@ -47,7 +47,7 @@ def test_no_repeat_crosses_a_split(tmp_path, kind, seed):
     frame.loc[frame.index % 4 == 0, "age"] = None
     overrides = [*from_file(saved(frame, tmp_path / "f.csv")), f"federation.partition={kind}", f"seed={seed}"]
     cohort = build_cohort(settings(*overrides, "evaluation=nested"))
-    for split in cohort.protocol.trained:
+    for split in cohort.plan.trained:
         assert frame.assign(role=cohort.roles(split)).groupby("id").role.nunique().max() == 1
     assert cohort.describe()["test_rows_repeating_a_training_row"] == 0
 

@@ -19,9 +19,9 @@ from flwr.superlink.main import create_app
 from client import load_model
 from client.deployment import protocol
 from client.deployment.keys import new_key, read_key
-from client.handlers import answer_task
 from conf.deployment import DeployedRun
-from evaluation.site import Site
+from data.site import Site
+from learners.cnn_lstm.rounds import Trainer
 from runs.arrays import add_up
 from runs.command import compose
 from runs.errors import UserError
@@ -195,14 +195,14 @@ def test_the_secure_sum_is_right_for_the_largest_default_generation(parties):
         study = FederatedStudy(
             DeployedFederation(courier, home.invitation.schema, True), settings, home.invitation.schema
         )
-        trainer, largest = study.trainer(study.protocol.final), {"filters": 32, "hidden": 64, "batch_size": 64}
+        trainer, largest = Trainer(study.training(study.plan.final)), {"filters": 32, "hidden": 64, "batch_size": 64}
         jobs = [trainer.job(support.candidate(**largest, dropout=number / 20)) for number in range(10)]
         tasks = {str(number): trainer._task(job, 1) for number, job in enumerate(jobs)}
         masked = trainer.federation.totals(tasks)
     assert int(parties.sent("west", "masked sums")[-1]["bytes"]) > 11e6
     sites = [Site(n, study.schema, support.read(parties.root / n / f"{n}.csv").records) for n in ROWS]
     for name, (task, arrays) in tasks.items():
-        plain = add_up(answer_task([site], task, arrays) for site in sites)
+        plain = add_up(task.answer([site], arrays) for site in sites)
         assert masked[name]["rows"].tolist() == plain["rows"].tolist() and np.abs(plain["update"]).max() > 1
         np.testing.assert_allclose(masked[name]["update"], plain["update"], rtol=1e-6, atol=2e-6)
 

@@ -13,21 +13,22 @@ from flwr.common.secure_aggregation.secaggplus_constants import RECORD_KEY_CONFI
 from flwr.proto.node_pb2 import NodeInfo
 from flwr.supercore.task_identity import TaskIdentity
 
-from client import messages
 from client.deployment import joining, protocol, responder, rules
 from client.deployment.documents import Invitation, Request, public_pem, read_document
 from client.deployment.keys import new_key, read_key
 from client.deployment.masking import from_digits, to_digits
 from client.deployment.protocol import Refused
-from client.handlers import answer_task
-from client.tasks import Census, Statistics
 from conf.deployment import Create, DeployedRun, Enrol, Join, Revoke
-from conf.settings import Data, Reading
+from conf.reading import Data, Reading
 from data.loading import load
 from data.records import Records
+from data.site import Site
+from data.split_plans import SplitPlan
 from data.splitting import TEST, Split
-from evaluation.protocols import Protocol
-from evaluation.site import Site
+from exchange import messages
+from exchange.tasks import Statistics, Summarise
+from learners.cnn_lstm.rounds import Trainer
+from learners.cnn_lstm.search import cross_validate
 from runs.arrays import add_up
 from runs.command import compose
 from runs.errors import UserError
@@ -37,7 +38,6 @@ from server.deployment import administration, courier
 from server.deployment.federation import DeployedFederation
 from server.deployment.grid import bundle
 from server.deployment.home import Roster, create_home
-from server.search import cross_validate
 from server.study import FederatedStudy
 from tests.support import ROOT, candidate, command, csv_rows, questionnaire, saved
 
@@ -82,7 +82,7 @@ class Wire:
         return FederatedStudy(self.federation(masked), settings, self.home.invitation.schema)
 
     def plain_sum(self, task, arrays):
-        return add_up(answer_task([own.site], task, arrays) for own in self.sites.values())
+        return add_up(task.answer([own.site], arrays) for own in self.sites.values())
 
     def edit(self, name, change):
         def spoil(site, message, reply):
@@ -104,11 +104,11 @@ def test_a_site_gets_a_new_report_when_only_its_test_rows_have_changed(wire, tmp
     study = wire.study(False, "search=none")
     study.fit(folder := RunFolder(tmp_path / "run"))
     searches = study.results(folder, study.test())["searches"]
-    tasks = study.census_task, study.score_task
+    tasks = study.summary_task, study.score_task
     delivery = protocol.Delivery("study", list(wire.sites), study.model, study.settings, *tasks, searches)
     own = wire.sites["c"]
     values = own.site.records.values.copy()
-    values[own.site.roles(study.protocol.final) == TEST, :10] = 0
+    values[own.site.roles(study.plan.final) == TEST, :10] = 0
     changed = Site("c", own.site.schema, Records(values, own.site.records.labels))
     for site in (own.site, own.site, changed):
         wire.sites["c"] = replace(own, site=site)
@@ -144,7 +144,7 @@ def test_the_secure_sum_is_right_for_tiny_and_huge_sites(tmp_path):
     study = wire.study(masked=True)
     for name, expected in wire.plain_sum(Statistics(SPLIT), {}).items():
         np.testing.assert_allclose(study.statistics[SPLIT][name], expected, rtol=1e-14, atol=0)
-    trainer = study.trainer(SPLIT)
+    trainer = Trainer(study.training(SPLIT))
     task, arrays = trainer._task(trainer.job(candidate(batch_size=256)), 1)
     masked, plain = trainer.federation.total(task, **arrays), wire.plain_sum(task, arrays)
     assert masked["rows"].tolist() == plain["rows"].tolist() and masked["rows"].min() > 10_000
@@ -164,7 +164,7 @@ def test_a_masked_reply_says_nothing_of_the_sites_size_or_sums(wire):
 @pytest.mark.parametrize("masked", [False, True])
 def test_a_diverged_candidate_is_not_malformed(wire, masked):
     candidates = [candidate(learning_rate=rate) for rate in (1e38, 1e9, 0.01)]
-    trials = cross_validate(wire.study(masked).trainer(SPLIT), candidates, 1, [])
+    trials = cross_validate(Trainer(wire.study(masked).training(SPLIT)), candidates, 1, [])
     assert [trial.may_win for trial in trials] == [False, False, True]
 
 
@@ -234,7 +234,7 @@ def test_a_silent_site_stops_the_run_and_is_named(wire, masked, how):
 
 def test_no_error_carries_a_sites_text(wire, monkeypatch, capsys):
     federation, replies = wire.federation(masked=False), []
-    monkeypatch.setattr(responder, "answer_task", lambda *_: int("MARKER"))
+    monkeypatch.setattr(responder, "read_tasks", lambda *_: int("MARKER"))
     wire.spoil = lambda site, message, reply: replies.append(reply) or reply
     with pytest.raises(UserError, match="a could not do its part"):
         federation.total(Statistics(SPLIT))
@@ -281,7 +281,10 @@ def test_going_without_masking_takes_everyones_consent(tmp_path):
 def test_a_site_refuses_masked_requests_that_single_it_out(wire):
     federation = wire.federation(masked=True)
     schema = digest(wire.home.invitation.schema)
-    for task in Census(schema, Protocol((SPLIT,), SPLIT), ["a", "b", "c"]), Statistics(Split("", 0, 3, (), 0, ("b",))):
+    for task in (
+        Summarise(schema, SplitPlan((SPLIT,), SPLIT), ["a", "b", "c"]),
+        Statistics(Split("", 0, 3, (), 0, ("b",))),
+    ):
         with pytest.raises(UserError, match="told apart"):
             federation.total(task)
     unmask = {Key.STAGE: Stage.UNMASK, Key.ACTIVE_NODE_ID_LIST: [97, 98], Key.DEAD_NODE_ID_LIST: [99]}

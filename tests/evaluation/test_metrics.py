@@ -7,8 +7,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from data.records import Records
 from data.schema import load_schema
-from evaluation.calibration import fit_decision
-from evaluation.census import label_cutoff, labels_by_score
+from data.score_rule import apply_rule
 from evaluation.counts import BINS, auc_and_variance, crosstab, to_bins
 from evaluation.intervals import (
     Paired,
@@ -20,9 +19,10 @@ from evaluation.intervals import (
     specificity_gain,
 )
 from evaluation.metrics import model_metrics
+from evaluation.outcomes import Grouping, Scores, tally
 from evaluation.results import verdict
-from evaluation.score_rule import apply_rule
-from evaluation.tally import Grouping, Scores, tally
+from evaluation.summary import label_cutoff, labels_by_score
+from learners.calibration import fit_decision
 from runs.arrays import add_up
 
 SCHEMA = load_schema("qchat10")

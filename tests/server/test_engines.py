@@ -96,7 +96,9 @@ def test_a_run_killed_again_and_again_ends_with_the_unbroken_result(unbroken, tm
         assert_all_end(family)
         assert not (tmp_path / "metrics.json").exists()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("server.search.cross_validate", lambda *_: pytest.fail("a stored generation ran again"))
+        patch.setattr(
+            "learners.cnn_lstm.search.cross_validate", lambda *_: pytest.fail("a stored generation ran again")
+        )
         simulate(tmp_path, *LONGER)
     assert outcome(tmp_path) == unbroken
 

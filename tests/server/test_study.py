@@ -10,18 +10,19 @@ from sklearn.metrics import accuracy_score, roc_auc_score
 
 from client import handlers
 from conf.settings import Simulate
+from data.cohort import build_cohort
 from data.encoding import fit_preprocessor
 from data.statistics import field_sums
-from evaluation.cohort import build_cohort
-from evaluation.saved import read_model
+from exchange import messages
+from exchange.federation import Federation
+from learners.cnn_lstm.search import Trial, winner
+from learners.cnn_lstm.space import decode
+from learners.saved import read_model
 from runs.command import compose
 from runs.errors import UserError
 from runs.folder import RunFolder
-from server.federation import Federation
 from server.reproduction import tables
-from server.search import Trial, winner
 from server.simulation.run import run_study
-from server.space import decode
 from tests.support import (
     ALONE,
     HEADER,
@@ -122,7 +123,7 @@ def test_the_verdict_is_better_where_the_items_differ_in_worth(tmp_path):
 
 def test_the_logistic_regression_is_scikit_learns_on_pooled_rows(demo_run):
     cohort = build_cohort(settings())
-    schema, records, training = cohort.dataset.schema, cohort.dataset.records, cohort.training(cohort.protocol.final)
+    schema, records, training = cohort.dataset.schema, cohort.dataset.records, cohort.training(cohort.plan.final)
     inputs = fit_preprocessor(schema, field_sums(schema, training.values), "all", "standard").transform
     model = LogisticRegression(solver="newton-cholesky", tol=1e-10).fit(inputs(training.values), training.labels)
     rows = pd.read_csv(demo_run[0] / "predictions.csv")
@@ -217,18 +218,20 @@ def test_a_generation_takes_one_exchange_a_round_with_a_share_of_the_sites(tmp_p
 
 
 def test_no_answer_grows_with_a_sites_rows(tmp_path, monkeypatch):
-    sizes, answer = {}, handlers.answer_task
+    sizes, answer = {}, handlers.answer
 
-    def spy(sites, task, arrays):
-        sums = answer(sites, task, arrays)
-        # The age bands come from the data, and so may their number.
-        sizes[len(sites[0].records) > 200, task.kind] = {k: v.shape for k, v in sums.items() if "/age/" not in k}
-        return sums
+    def spy(sites, content):
+        reply = answer(sites, content)
+        for name, (task, _) in handlers.read_tasks(content).items():
+            # The age bands come from the data, and so may their number.
+            shapes = {k: v.shape for k, v in messages.read_arrays(reply)[name].items() if "/age/" not in k}
+            sizes[len(sites[0].records) > 200, task.kind] = shapes
+        return reply
 
-    monkeypatch.setattr(handlers, "answer_task", spy)
+    monkeypatch.setattr(handlers, "answer", spy)
     for rows in (300, 900):
         simulate(tmp_path / str(rows), *ALONE, *FIXED, f"data.rows={rows}")
-    assert len(sizes) == 12 and all(sizes[True, kind] == sizes[False, kind] for _, kind in sizes)
+    assert len(sizes) == 14 and all(sizes[True, kind] == sizes[False, kind] for _, kind in sizes)
 
 
 @pytest.mark.parametrize("search", ["dragonfly_mealpy", "random", "tpe"])

@@ -1,0 +1,45 @@
+"""A trained model of any kind, with its preprocessing and decision."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from data.encoding import Preprocessor
+from runs.arrays import Array, JsonArray, distinct_rows
+
+CHUNK_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Calibrates a model's raw log-odds, and flags a row whose calibrated log-odds reach `threshold`."""
+
+    slope: float = 1.0
+    intercept: float = 0.0
+    threshold: float = 0.0
+
+    def calibrate(self, raw: Array) -> Array:
+        return self.slope * raw + self.intercept
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A trained model: all that is needed to score a record."""
+
+    kind: str  # its family's name
+    settings: dict[str, Any]
+    preprocessor: Preprocessor
+    decision: Decision
+    weights: dict[str, JsonArray]
+
+    def log_odds(self, raw: Callable[[Array], Array], values: Array) -> Array:
+        """Calibrated, given the function from this kind's inputs to its raw scores."""
+        scores = np.empty(len(values))
+        for start in range(0, len(values), CHUNK_ROWS):
+            inputs = self.preprocessor.transform(values[start : start + CHUNK_ROWS])
+            # Equal rows are scored once, so that rounding cannot break their tie.
+            first, kind = distinct_rows(inputs)
+            scores[start : start + CHUNK_ROWS] = raw(inputs[first])[kind]
+        return self.decision.calibrate(scores)

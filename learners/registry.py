@@ -1,0 +1,34 @@
+"""The families of model, by the name that settings, results and saved models use."""
+
+from pkgutil import resolve_name
+
+from learners.contract import Family, FederatedFamily
+from learners.model import Fitted
+from runs.arrays import Array
+from runs.errors import UserError
+
+# Simplest first: a later family is delivered only if it clearly leads. Each loads when first needed.
+FAMILIES = {
+    "logistic": "learners.logistic:Regression",
+    "cnn_lstm": "learners.cnn_lstm.family:CnnLstm",
+    "gso_elm": "elm.family:GsoElm",
+}
+
+
+def family_named(name: str) -> Family:
+    """The family registered under this name."""
+    if name not in FAMILIES:
+        raise UserError(f"There is no family of models named {name!r}. This fedscreen has {', '.join(FAMILIES)}.")
+    family: Family = resolve_name(FAMILIES[name])()
+    return family
+
+
+def federated_families() -> dict[str, FederatedFamily]:
+    """The families that a study trains across sites."""
+    return {name: family for name in FAMILIES if isinstance(family := family_named(name), FederatedFamily)}
+
+
+def calibrated_log_odds(model: Fitted, values: Array) -> Array:
+    """Scores records with a model of any family."""
+    family = family_named(model.kind)
+    return model.log_odds(lambda inputs: family.raw_log_odds(model, inputs), values)
