@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from conf.bounds import MAX_ROWS
 from conf.reading import Data, Reading
@@ -14,9 +15,13 @@ from data.columns import match, sample
 from data.demo import synthetic_cohort
 from data.records import Records, concatenate
 from data.schema import MONTHS_IN, Schema
+from data.spelling import MISSING
 from data.table import read_tables
 from runs.arrays import Array
 from runs.errors import UserError
+
+
+NO_LABEL = -1
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,25 @@ class FileSummary:
 
 @dataclass(frozen=True)
 class Dataset:
+    """The labelled rows of one or more files, and beside them the people who have no label."""
+
     schema: Schema
     records: Records
-    ids: Array
+    ids: Array  # each row's cell in the id column, or else its number
+    has_id: Array  # whether that is an id, which can tell that two rows are one person
     sources: Array  # each row's file, or its synthetic site
     sites: Array | None  # each row's cell in the site column
     files: list[FileSummary]
+    unlabelled: "Dataset | None" = None
+
+    def __getitem__(self, rows: Array) -> "Dataset":
+        own = {name: getattr(self, name) for name in ("records", "ids", "has_id", "sources", "sites")}
+        return replace(self, **{name: column[rows] for name, column in own.items() if column is not None})
+
+
+def _set_aside_unlabelled(dataset: Dataset) -> Dataset:
+    labelled = dataset.records.labels != NO_LABEL
+    return dataset if labelled.all() else replace(dataset[labelled], unlabelled=dataset[~labelled])
 
 
 def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str) -> Dataset:
@@ -70,10 +88,13 @@ def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_sit
     headers = {role: column.header for role, column in columns.items()}
     account = FileSummary(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()), matched.copies)
 
-    records = Records(cleaned.values[labelled], cleaned.labels[labelled].astype(np.int8))
-    ids = columns["id"].cells if "id" in columns else numbers
-    sites = columns["site"].cells[labelled] if "site" in columns else None
-    return Dataset(schema, records, ids[labelled], np.full(len(records), source, dtype=object), sites, [account])
+    records = Records(cleaned.values, np.nan_to_num(cleaned.labels, nan=NO_LABEL).astype(np.int8))
+    ids, has_id = numbers, np.zeros(len(records), dtype=bool)
+    if "id" in columns:
+        ids = columns["id"].cells
+        has_id = ~pd.Series([cell.strip().casefold() for cell in ids], dtype=object).isin(MISSING).to_numpy()
+    sites = columns["site"].cells if "site" in columns else None
+    return Dataset(schema, records, ids, has_id, np.full(len(records), source, dtype=object), sites, [account])
 
 
 def conform(dataset: Dataset, target: Schema) -> Dataset:
@@ -96,7 +117,8 @@ def conform(dataset: Dataset, target: Schema) -> Dataset:
         else:
             factor = MONTHS_IN[given.unit] / MONTHS_IN[spec.unit] if given.unit and spec.unit else 1.0
             values[:, index] = column * factor
-    return replace(dataset, schema=target, records=Records(values, dataset.records.labels))
+    unlabelled = dataset.unlabelled and conform(dataset.unlabelled, target)
+    return replace(dataset, schema=target, records=Records(values, dataset.records.labels), unlabelled=unlabelled)
 
 
 def join(parts: list[Dataset]) -> Dataset:
@@ -109,6 +131,7 @@ def join(parts: list[Dataset]) -> Dataset:
         parts[0].schema,
         concatenate([part.records for part in parts]),
         np.concatenate([part.ids.astype(object) for part in parts]),
+        np.concatenate([part.has_id for part in parts]),
         np.concatenate([part.sources for part in parts]),
         np.concatenate(sites),
         [file for part in parts for file in part.files],
@@ -118,7 +141,7 @@ def join(parts: list[Dataset]) -> Dataset:
 def _demo(data: Data, schema: Schema) -> Dataset:
     records, site = synthetic_cohort(schema, data.rows, data.sites, data.seed)
     names = np.array([f"synthetic site {number + 1}" for number in range(data.sites)], dtype=object)[site]
-    return Dataset(schema, records, np.arange(1, data.rows + 1), names, names, [])
+    return Dataset(schema, records, np.arange(1, data.rows + 1), np.ones(data.rows, dtype=bool), names, names, [])
 
 
 def load(data: Data, by_site: bool = False, site_header: str | None = None, prefix: str = "data.") -> Dataset:
@@ -133,7 +156,7 @@ def load(data: Data, by_site: bool = False, site_header: str | None = None, pref
     if data.name != "file":
         paths = {part: presets.locate(part, data.root) for part in presets.parts_of(data.name)}
         parts = [_load_file(path, p, presets.file_schema(p), data, by_site, prefix) for p, path in paths.items()]
-        return join([conform(part, schema) for part in parts])
+        return _set_aside_unlabelled(join([conform(part, schema) for part in parts]))
     return load_files(data, schema, by_site, prefix)
 
 
@@ -144,4 +167,5 @@ def load_files(data: Reading, schema: Schema, by_site: bool = False, prefix: str
     if len({file.resolve() for file in files}) < len(files):
         raise UserError(f"{prefix}path names the same file twice.")
     stems_differ = len({file.stem for file in files}) == len(files)
-    return join([_load_file(f, f.stem if stems_differ else str(f), schema, data, by_site, prefix) for f in files])
+    parts = [_load_file(f, f.stem if stems_differ else str(f), schema, data, by_site, prefix) for f in files]
+    return _set_aside_unlabelled(join(parts))
