@@ -10,7 +10,8 @@ from conf.bounds import AgeUnit
 from conf.reading import Reading
 from data.columns import Column, Matched, sample
 from data.schema import MONTHS_IN, Field, Schema
-from data.spelling import is_missing, key, number, tidy
+from data.spelling import is_missing, number, tidy
+from data.spelling import value_key as key
 from runs.arrays import Array
 from runs.errors import UserError
 
@@ -107,6 +108,7 @@ def _read_column(name: str, spec: Field, matched: Matched, schema: Schema, readi
     if spec.unit:
         factor = MONTHS_IN[reading.age_unit or _stated_unit(column.header) or spec.unit] / MONTHS_IN[spec.unit]
     recoding = {key(cell): meaning for cell, meaning in (reading.values or {}).get(name, {}).items()}
+    recoding = dict.fromkeys(map(key, schema.missing + spec.missing)) | recoding
     reader = _Reader(spec.under(column.header), recoding, column.value_labels, name in schema.scored_items, factor)
     where = f"In {matched.name}, column {column.header!r}"
 

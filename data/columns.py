@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from data.schema import Schema
-from data.spelling import key
+from data.spelling import header_key as key
 from data.table import HEAD_LINES, Table
 from runs.arrays import Array
 from runs.errors import UserError

@@ -10,7 +10,8 @@ import yaml
 
 from data.columns import body_rows
 from data.leaks import gives_away
-from data.spelling import NO, YES, is_missing, key, number, tidy
+from data.spelling import NO, YES, is_missing, number, tidy
+from data.spelling import header_key as key
 from data.table import HEAD_LINES, Table
 from runs.arrays import Array
 from runs.console import printable

@@ -2,22 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import pydantic
-import yaml
 
 from conf.bounds import AgeUnit, Checked
-from data.spelling import NO, YES, key
+from data.schema_text import read_schema_text
+from data.spelling import NO, NO_WORDS, YES, YES_WORDS, header_key, number, value_key
 from runs.errors import UserError, checked
 
 MAX_FIELDS = 500
 MAX_CATEGORIES = 100
 MAX_SCORE_SPAN = 500
-BUILT_IN = Path(__file__).parent / "schemas"
-INSTRUMENTS = ("qchat10", "aq10_child", "aq10_adolescent", "aq10_adult")
-REPLACED_WHOLE = ("answers", "answers_under", "categories")
 MONTHS_IN = {"months": 1.0, "years": 12.0}
 
 
@@ -25,7 +21,7 @@ def _by_spelling(spellings: dict[int, list[str]]) -> dict[str, float]:
     meanings: dict[str, float] = {}
     for value, texts in spellings.items():
         for text in texts:
-            if meanings.setdefault(key(text), value) != value:
+            if meanings.setdefault(value_key(text), value) != value:
                 raise ValueError(f"{text!r} is listed with two meanings")
     return meanings
 
@@ -42,8 +38,15 @@ class Field(Checked):
     answers_under: dict[str, dict[int, list[str]]] = field(default_factory=dict)
     categories: Annotated[dict[str, list[str]], pydantic.Field(max_length=MAX_CATEGORIES)] = field(default_factory=dict)
     otherwise: str | None = None
+    question: str | None = None  # its wording, which some tools write as the header
+    missing: list[str] = field(default_factory=list)
+    # The headers of the two dates that give an age, where a file has no column for it.
+    born: list[str] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if self.range is None and self.answers:
+            object.__setattr__(self, "range", (float(min(self.answers)), float(max(self.answers))))
         if bool(self.categories) == (self.range is not None):
             raise ValueError("give either a range or categories")
         low, high = self.bounds
@@ -53,43 +56,91 @@ class Field(Checked):
             raise ValueError("otherwise must be one of the categories")
         if not all(low <= value <= high for value in self.meanings.values()):
             raise ValueError("answers must score within the range")
+        if (self.born or self.seen) and not (self.born and self.seen and self.unit):
+            raise ValueError("an age from dates needs born, seen and a unit")
         for header in self.answers_under:
             self.under(header)
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest value."""
         return self.range or (0.0, len(self.categories) - 1.0)
 
+    @property
+    def words(self) -> dict[int, list[str]]:
+        """The answers for each point as a person gives them, without the codes that stand for them in files."""
+        words = {point: [text for text in texts if number(text) is None] for point, texts in self.answers.items()}
+        return words if any(words.values()) else self.answers
+
     def under(self, header: str) -> "Field":
+        """The field as it is coded in the column of this header."""
         for known, answers in self.answers_under.items():
-            if key(known) == key(header):
+            if header_key(known) == header_key(header):
                 return replace(self, answers=answers, answers_under={})
         return self
 
     @cached_property
+    def listed(self) -> dict[str, float]:
+        """The value of each spelling that the schema gives. Y and TRUE mean whatever yes does."""
+        spellings = {code: [name, *texts] for code, (name, texts) in enumerate(self.categories.items())}
+        listed = _by_spelling(spellings or self.answers)
+        for synonyms in (YES_WORDS, NO_WORDS):
+            # Among other categories, a lone N may stand for anything.
+            if known := [word for word in synonyms[: 1 if self.categories else None] if word in listed]:
+                listed = dict.fromkeys(synonyms, listed[known[0]]) | listed
+        return listed
+
+    @cached_property
     def meanings(self) -> dict[str, float]:
-        """The value of each listed spelling."""
-        if not self.categories:
-            implied = _by_spelling({0: [*NO], 1: [*YES]}) if self.range == (0, 1) else {}
-            return implied | _by_spelling(self.answers)
-        synonyms = {"yes": YES, "no": NO}
-        named = list(enumerate(self.categories.items()))
-        implied = _by_spelling({code: [*synonyms.get(key(name), ())] for code, (name, _) in named})
-        return implied | _by_spelling({code: [name, *texts] for code, (name, texts) in named})
+        """The value of each listed spelling, and of those that go without saying, such as 1 for yes."""
+        if self.categories:
+            names = [value_key(name) for name in self.categories]
+            implied = {names.index(texts[0]): [*texts] for texts in (NO, YES) if texts[0] in names}
+        elif self.range == (0, 1):
+            implied = {1: [*NO_WORDS], 0: [*YES_WORDS]} if self.turns_yes_over else {0: [*NO], 1: [*YES]}
+        else:
+            implied = {}
+        return _by_spelling(implied) | self.listed
+
+    @property
+    def turns_yes_over(self) -> bool:
+        """Whether yes scores less than no, so that a 1 could be either the point or the code for yes."""
+        return not self.categories and self.listed.get("yes", 0.5) < self.listed.get("no", 0.5)
+
+    def reversed(self) -> "Field":
+        """The item scored the other way round. A number that was its point is then the code of an answer."""
+        low, high = map(int, self.bounds)
+        if self.range != (low, high) or high - low > MAX_CATEGORIES:
+            raise ValueError(f"needs a range of whole numbers, at most {MAX_CATEGORIES} apart")
+        answers = self.answers or ({0: ["no"], 1: ["yes"]} if self.range == (0, 1) else {})
+        if not self.turns_yes_over:
+            codes = {point: [str(point)] for point in range(low, high + 1) if value_key(str(point)) not in self.listed}
+            if all(self.listed.get(value_key(str(point)), point) == point for point in range(low, high + 1)):
+                answers = {point: answers.get(point, []) + codes.get(point, []) for point in answers | codes}
+
+        def turned(answers: dict[int, list[str]]) -> dict[int, list[str]]:
+            return {low + high - point: texts for point, texts in answers.items()}
+
+        under = {header: turned(own) for header, own in self.answers_under.items()}
+        return replace(self, answers=turned(answers), answers_under=under)
 
 
 @dataclass(frozen=True)
 class Label(Checked):
+    """The column to predict, and which of its values are positive."""
+
     headers: Annotated[list[str], pydantic.Field(min_length=1)]
     meaning: str = "the positive label in the training files"
     positive: list[str] = field(default_factory=list)
     negative: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.as_field()
 
     def as_field(self) -> Field:
-        return Field(self.headers, categories={"no": self.negative, "yes": self.positive})
+        """The label as a field, so that it is read like any other."""
+        return Field(self.headers, categories={"no": self.negative, "yes": self.positive}, missing=self.missing)
 
 
 @dataclass(frozen=True)
@@ -105,6 +156,8 @@ class ScoreRule(Checked):
 
 @dataclass(frozen=True)
 class Schema(Checked):
+    """How to read a table: its label, its inputs, and the questionnaire's own score."""
+
     label: Label
     instrument: str | None = None
     synthetic: bool = False
@@ -113,6 +166,9 @@ class Schema(Checked):
     items: dict[str, Field] = field(default_factory=dict)
     covariates: dict[str, Field] = field(default_factory=dict)
     score: ScoreRule | None = None
+    missing: list[str] = field(default_factory=list)  # codes that mean missing in every column
+    columns: list[str] = field(default_factory=list)  # the headers, in order, for a file that has none
+    ignored: list[str] = field(default_factory=list)  # headers that continue the items' series and are not items
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.fields) <= MAX_FIELDS:
@@ -123,8 +179,8 @@ class Schema(Checked):
         for role, headers in self.headers.items():
             for header in headers:
                 # A site's name may also be a covariate; nothing else may have two roles.
-                if role != "site" and owners.setdefault(key(header), role) != role:
-                    raise ValueError(f"the header {header!r} belongs to both {owners[key(header)]} and {role}")
+                if role != "site" and owners.setdefault(header_key(header), role) != role:
+                    raise ValueError(f"the header {header!r} belongs to both {owners[header_key(header)]} and {role}")
         if self.score is not None:
             self._check_score(self.score)
 
@@ -146,11 +202,17 @@ class Schema(Checked):
 
     @property
     def headers(self) -> dict[str, list[str]]:
-        inputs = {name: [name, *spec.headers, *spec.answers_under] for name, spec in self.fields.items()}
+        """The headers that each column may have, by its role."""
+        inputs = {}
+        for name, spec in self.fields.items():
+            inputs[name] = [name, *spec.headers, *spec.answers_under, *filter(None, [spec.question])]
+            if spec.born:
+                inputs |= dict(zip(date_roles(name), (spec.born, spec.seen), strict=True))
         return inputs | {"label": self.label.headers, "id": self.id, "site": self.site}
 
     @property
     def scored_items(self) -> list[str]:
+        """The items that the score adds up."""
         return list(self.score.items or self.items) if self.score else []
 
     @property
@@ -159,50 +221,43 @@ class Schema(Checked):
         return [*self.items, *([self.score.by] if self.score and self.score.by else [])]
 
     def position(self, name: str) -> int:
+        """A field's place among a record's values."""
         return list(self.fields).index(name)
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Keeps yes, no and 01 as text, which YAML would turn into booleans and numbers."""
-
-    def construct_scalar(self, node: Any) -> Any:
-        return None if node.style is None and node.value in ("", "null", "~") else node.value
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise yaml.YAMLError(f"a key is repeated in the block at line {node.start_mark.line + 1}")
-        return mapping
+def date_roles(name: str) -> tuple[str, str]:
+    """What the columns of an age's two dates are called in settings and messages."""
+    return f"{name}_born", f"{name}_seen"
 
 
-def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for name, value in changes.items():
-        if value is None:
-            merged.pop(name, None)
-        elif isinstance(value, dict) and isinstance(base.get(name), dict) and name not in REPLACED_WHOLE:
-            merged[name] = _overlay(base[name], value)
-        else:
-            merged[name] = value
-    return merged
+def _check_cutoff(schema: Schema, score: ScoreRule) -> None:
+    bounds = [schema.items[name].bounds for name in schema.scored_items]
+    if score.point_from is not None:
+        bounds = [(low >= score.point_from, high >= score.point_from) for low, high in bounds]
+    lowest, highest = map(sum, zip(*bounds, strict=True))
+    for cutoff in score.cutoff.values() if isinstance(score.cutoff, dict) else [score.cutoff]:
+        if not lowest < cutoff <= highest:
+            who = "no score can reach" if cutoff > highest else "every score reaches"
+            raise ValueError(f"score.cutoff: {who} {cutoff}, as the score runs from {lowest:g} to {highest:g}")
 
 
-def _read(name: str, parents: tuple[Path, ...] = ()) -> dict[str, Any]:
-    is_built_in = name in {file.stem for file in BUILT_IN.iterdir()}
-    path = BUILT_IN / f"{name}.yaml" if is_built_in else (parents[-1].parent if parents else Path()) / name
-    if not path.is_file():
-        raise UserError(f"There is no schema {name}. Give a YAML file or one of {', '.join(INSTRUMENTS)}.")
-    if path.resolve() in parents:
-        raise UserError(f"The schema {path} extends itself.")
+def _reversed_item(schema: Schema, name: str) -> Field:
+    if name not in schema.items:
+        raise ValueError(f"reversed: {name} is not one of the items")
     try:
-        content = yaml.load(path.read_bytes(), _TextLoader)
-    except yaml.YAMLError as error:
-        raise UserError(f"The schema {path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise UserError(f"The schema {path} must be a YAML mapping with label, items and covariates.")
-    parent = content.pop("extends", None)
-    return _overlay(_read(str(parent), (*parents, path.resolve())) if parent else {}, content)
+        return schema.items[name].reversed()
+    except ValueError as error:
+        raise ValueError(f"reversed: {name} {error}") from error
 
 
 def load_schema(name: str) -> Schema:
-    return checked(Schema, _read(name), f"In the schema {name}, ")
+    """A built-in schema or a YAML file. Runs and reversed items come out as plain fields."""
+    content, opening = read_schema_text(name), f"In the schema {name}, "
+    to_reverse = checked(list[str], content.pop("reversed", []), f"{opening}reversed: ")
+    schema = checked(Schema, content, opening)
+    try:
+        if schema.score:
+            _check_cutoff(schema, schema.score)  # here, so that a model saved with such a cut-off still opens
+        return replace(schema, items=schema.items | {item: _reversed_item(schema, item) for item in to_reverse})
+    except ValueError as error:
+        raise UserError(f"{opening}{error}") from error
