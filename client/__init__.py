@@ -15,7 +15,7 @@ silence_flower()
 
 
 def load_model(folder: str | PathLike[str]) -> "Predictor":
-    """Opens a run's folder, or the `model/` inside it."""
+    """Opens a run's folder, its `model/`, or one of its `models/NAME/`."""
     from client.predictor import Predictor  # loads pandas, which a training worker does without
 
     return Predictor(folder)

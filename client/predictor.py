@@ -1,5 +1,6 @@
-"""Scores new, unlabelled records with a saved model of either kind."""
+"""Scores new, unlabelled records with a saved model of any family."""
 
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,11 @@ import pandas as pd
 
 from conf.reading import Reading
 from data.cleaning import Cleaned, clean
-from data.columns import match
+from data.columns import Matched, match
+from data.kept import kept_with_model, with_kept
+from data.notes import reading_notes
+from data.options import Options
+from data.schema import date_roles
 from data.score_rule import apply_rule
 from data.table import Table, from_frame, read_tables
 from learners.registry import calibrated_log_odds
@@ -18,20 +23,37 @@ from runs.arrays import Array, distinct_rows, logit, sigmoid
 from runs.errors import UserError, checked
 
 MOST_MISSING = 0.2  # two of ten answers
+NOT_A_RECORD = "not scored: a heading, totals, or part of another row's record"
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One table's results, and how it was read."""
+
+    name: str
+    results: pd.DataFrame  # indexed by the file's row numbers
+    used: dict[str, str]  # each field's header
+    ignored: list[str]
+    notes: list[str]
 
 
 class Predictor:
     """A screening aid. A flag suggests a fuller assessment; it is not a diagnosis."""
 
     def __init__(self, folder: str | PathLike[str]) -> None:
-        saved = read_model(Path(folder).expanduser())
+        given = Path(folder).expanduser()
+        self.folder = given / "model" if (given / "model").is_dir() else given
+        saved = read_model(given)
         self.saved, self.schema, self.population = saved, saved.schema, saved.population
         names = list(self.schema.fields)
         self._used = {names[field] for field in saved.fitted.preprocessor.fields}
-        # Without items, the share missing is taken over the inputs that the model reads.
-        self._answers = [self.schema.position(name) for name in self.schema.items or self._used]
+        self._required = [name for name in self.schema.essential if name in self._used]
+        # The rest of the questionnaire gives its score, and the age tells whether the model applies.
+        unread = self.schema.fields.keys() - {*self._used, *self.schema.essential, "age"}
+        self._unread = {"label", *unread, *(role for name in unread for role in date_roles(name))}
 
     def probability_of(self, prevalence: float | None = None) -> str:
+        """What the probability is of, in words."""
         meaning = self.schema.label.meaning
         if cutoff := self.population.label_cutoff:
             meaning = f"{cutoff} (not a diagnosis)"
@@ -41,45 +63,69 @@ class Predictor:
     def predict(self, frame: pd.DataFrame, prevalence: float | None = None, **reading: Any) -> pd.DataFrame:
         """One row for each of `frame`'s, under the same index.
 
-        `prevalence` adjusts the probability and leaves the flag as it is. `columns`, `values` and
-        `age_unit` settle an ambiguous table, as they do for `client.predict`.
+        `prevalence` adjusts the probability and leaves the flag as it is. `columns`, `values` and the other
+        reading settings settle an ambiguous table, as they do for `client.predict`.
         """
-        settled = checked(Reading, reading)
-        return self._predict([from_frame(frame, "the data frame")], prevalence, settled).set_axis(frame.index)
+        options = self._options(checked(Reading, reading))
+        (scored,) = self._score([from_frame(frame, "the data frame")], prevalence, options)
+        results = scored.results.reindex(range(1, len(frame) + 1))
+        left_out = {"problem": NOT_A_RECORD, "probability_of": self.probability_of(prevalence)}
+        return results.fillna(left_out).set_axis(frame.index)
 
-    def predict_file(self, path: Path, prevalence: float | None, reading: Reading) -> pd.DataFrame:
-        return self._predict(read_tables(path, reading.sheet), prevalence, reading)
+    def predict_file(self, path: Path, prevalence: float | None, reading: Reading) -> list[Scored]:
+        """The results for a file's records: one entry, or one for each sheet."""
+        options = self._options(reading)
+        return self._score(read_tables(path, options.reading.encoding), prevalence, options)
 
-    def _predict(self, tables: list[Table], prevalence: float | None, reading: Reading) -> pd.DataFrame:
+    def located(self, reading: Reading) -> Reading:
+        """The settings, with the name of those that the model keeps turned into their file."""
+        name = reading.reading
+        return replace(reading, reading=str(kept_with_model(self.folder, name))) if name else reading
+
+    def _options(self, reading: Reading) -> Options:
+        return Options(with_kept(self.located(reading)), prefix="")
+
+    def _score(self, tables: list[Table], prevalence: float | None, options: Options) -> list[Scored]:
         if prevalence is not None and not 0 < prevalence < 1:
             raise UserError("prevalence must lie between 0 and 1.")
-        schema, model = self.schema, self.saved.fitted
-        matched = match(tables, schema, reading.columns or {}, schema.essential, "", labelled=False)
-        cleaned = clean(matched, schema, reading, "")
-        missing = np.isnan(cleaned.values)
-        scored = missing[:, self._answers].mean(axis=1) <= MOST_MISSING + 1e-9
-        scored &= ~missing[:, [schema.position(name) for name in schema.essential if name not in schema.items]].any(
-            axis=1
-        )
+        scored = []
+        for matched in match(tables, self.schema, self._required, options, self._unread):
+            cleaned = clean(matched, self.schema, options)
+            results, notes = self._results(matched, cleaned, prevalence), reading_notes(matched, cleaned, self.schema)
+            scored.append(Scored(matched.name, results, cleaned.headers, matched.ignored, notes))
+        return scored
+
+    def _has_enough_answers(self, cleaned: Cleaned) -> Array:
+        schema, missing = self.schema, np.isnan(cleaned.values)
+        # A short form is judged by the questions that it asks, and a model without items by its inputs.
+        asked = [name for name in schema.items if name in cleaned.headers] or self._used
+        enough = missing[:, [schema.position(name) for name in asked]].mean(axis=1) <= MOST_MISSING + 1e-9
+        indispensable = [schema.position(name) for name in self._required if name not in schema.items]
+        return np.asarray(enough & ~missing[:, indispensable].any(axis=1))
+
+    def _results(self, matched: Matched, cleaned: Cleaned, prevalence: float | None) -> pd.DataFrame:
+        schema, model, scored = self.schema, self.saved.fitted, self._has_enough_answers(cleaned)
         log_odds = np.zeros(len(scored))
         log_odds[scored] = calibrated_log_odds(model, cleaned.values[scored])
         shift = 0.0 if prevalence is None else logit(prevalence) - logit(self.population.prevalence)
 
         result: dict[str, Any] = {
-            "id": matched.columns["id"].cells if "id" in matched.columns else matched.row_numbers,
+            **({} if matched.sheet is None else {"sheet": matched.sheet}),
+            "id": matched.ids,
             "probability": np.where(scored, sigmoid(log_odds + shift), np.nan),
             "flag": _whole_numbers(log_odds >= model.decision.threshold, scored),
         }
         if schema.score:
             rule = apply_rule(schema, schema.score, cleaned.values)
+            is_whole_form = cleaned.headers.keys() >= set(schema.scored_items)
             result["score"] = _whole_numbers(rule.lowest, rule.complete)
-            result["score_flag"] = _whole_numbers(rule.flagged, rule.decided & scored)
+            result["score_flag"] = _whole_numbers(rule.flagged, rule.decided & scored & is_whole_form)
         result |= {"problem": self._problems(cleaned, scored), "probability_of": self.probability_of(prevalence)}
-        return pd.DataFrame(result)
+        return pd.DataFrame(result, index=matched.row_numbers)
 
     def _problems(self, cleaned: Cleaned, scored: Array) -> Array:
         names = np.array(list(self.schema.fields), dtype=object)
-        matters = np.array([name in {*self._used, *self.schema.essential, "age"} for name in names])
+        matters = np.array([name in {*self._used, *cleaned.headers, "age"} for name in names])
         blank, impossible = np.isnan(cleaned.values) & ~cleaned.impossible & matters, cleaned.impossible & matters
         outside, beyond = np.zeros(len(scored), dtype=bool), ""
         if self.population.age_range:

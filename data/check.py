@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from conf.reading import Check
+from data.kept import keep, refuse_to_overwrite, with_kept
+from runs.arguments import as_typed
 from runs.command import run_command
 from runs.console import print_text
 from runs.errors import UserError
@@ -21,14 +23,13 @@ def _draft(settings: Check) -> None:
     from data.drafting import draft_schema
     from data.table import read_tables
 
-    data, target = settings.data, _target(settings, "schema.yaml")
-    if data.path is None:
-        raise UserError("Name the file with data.path=.")
-    draft = draft_schema(read_tables(Path(data.path[0]), data.sheet), (data.columns or {}).get("label"))
+    target = _target(settings, "schema.yaml")
+    data = with_kept(settings.data)
+    draft = draft_schema([table for path in data.path or () for table in read_tables(Path(path), data.encoding)], data)
     print_text(draft)
     if target:
         write(target, draft)
-        print_text(f"# Saved. Correct it, then check again with data.schema={target}")
+        print_text(f"# Saved. Correct it, then check again with {as_typed('data.schema', str(target))}")
 
 
 def _describe(settings: Check) -> None:
@@ -42,7 +43,13 @@ def _describe(settings: Check) -> None:
 
 
 def check(settings: Check) -> None:
+    """Describes the data, or drafts a schema for a file that has none."""
+    if settings.keep:
+        refuse_to_overwrite(Path(settings.keep), settings.data)
     (_draft if settings.data.name == "file" and settings.data.schema is None else _describe)(settings)
+    if settings.keep:
+        keep(Path(settings.keep), settings.data)
+        print_text(f"# The reading settings are kept. Use them with {as_typed('data.reading', settings.keep)}")
 
 
 if __name__ == "__main__":

@@ -1,132 +1,193 @@
-"""Finds a table's header row, and the column for each part of a schema."""
+"""Matches a file's tables to a schema: which sheets hold records, and the column of cells for each role."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from data.schema import Schema
-from data.spelling import header_key as key
-from data.table import HEAD_LINES, Table
+from data.body import Body, Column, read_body, sample
+from data.events import BLANK, Rows, agreed_row, contents, join_records
+from data.headers import Header, accepted_headers, choose_columns, find_header
+from data.options import Options
+from data.redcap import EVENT_HEADERS
+from data.schema import Schema, date_roles
+from data.spelling import MISSING, header_key, value_key
+from data.table import Table
 from runs.arrays import Array
 from runs.errors import UserError
 
-
-@dataclass(frozen=True)
-class Column:
-    header: str
-    cells: Array
-    value_labels: dict[str, str]
+EVERY_SHEET = "all"
 
 
 @dataclass(frozen=True)
 class Matched:
+    """One table's records, as a column for each role that it has."""
+
     name: str
+    sheet: str | None  # set where each sheet is read as a site
     row_numbers: Array
     columns: dict[str, Column]
+    has_id: Array
     ignored: list[str]
+    notes: list[str]
     copies: int  # rows equal to an earlier one in every column but the id
 
-
-def sample(numbers: Array) -> str:
-    more = f" and {len(numbers) - 3:,} more" if len(numbers) > 3 else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:3]))}{more}"
-
-
-def _header_row(table: Table, wanted: set[str]) -> tuple[int, int]:
-    """How many wanted headers the best row has, and that row."""
-    counts = [len(wanted & set(map(key, row))) for row in table.cells[: 1 if table.structured else HEAD_LINES]]
-    return (max(counts), int(np.argmax(counts))) if counts else (0, 0)
+    @property
+    def ids(self) -> Array:
+        """Each row's cell in the id column, or else its number."""
+        return self.columns["id"].cells if "id" in self.columns else self.row_numbers
 
 
-def _choose_table(tables: list[Table], wanted: set[str], prefix: str) -> tuple[Table, int]:
-    found = sorted(((*_header_row(table, wanted), table) for table in tables), key=lambda entry: -entry[0])
-    count, row, table = found[0]
-    if count == 0:
+def named_sheets(tables: list[Table], options: Options) -> list[Table]:
+    """The sheet that the settings name, or else every table."""
+    wanted, titles = options.reading.sheet, [str(table.sheet) for table in tables]
+    if wanted in titles and tables[0].sheet is not None:
+        return [tables[titles.index(wanted)]]
+    if wanted in (None, EVERY_SHEET) or tables[0].sheet is None:
+        return tables
+    choices = " or ".join(options.setting("sheet", title) for title in titles[:10])
+    raise UserError(f"{tables[0].file} has no sheet {wanted!r}. Choose with {choices}.")
+
+
+def _record_tables(headers: list[tuple[Table, Header]], options: Options) -> list[tuple[Table, Header]]:
+    """Those that name over half as many roles as the best. The others are notes, codebooks or summaries."""
+    best = max(header.roles_found for _, header in headers)
+    if best == 0:
         raise UserError(
-            f"{table.name} has no header row that names the schema's columns. Add a row of column names "
-            "(or an ARFF file's @attribute lines), or check the schema."
+            f"{headers[0][0].name} has no header row that names the schema's columns. Add a row of column names "
+            "(or an ARFF file's @attribute lines), list them in order under `columns` in the schema, or check "
+            "that it is the right schema."
         )
-    if len(found) > 1 and 2 * found[1][0] > count:
-        raise UserError(f"Both {table.name} and {found[1][2].name} hold records. Choose one with {prefix}sheet=.")
-    return table, row
-
-
-def body_rows(table: Table, header_row: int) -> Array:
-    """The rows below the header, without empty ones and repeats of the header."""
-    if table.structured:
-        return np.arange(1, len(table.cells))
-    header, below = table.cells[header_row], table.cells[header_row + 1 :]
-    named = np.flatnonzero([bool(cell.strip()) for cell in header])
-    # Most rows differ from the header and from blank in their first cell, so few need a closer look.
-    first = header[named[0]]
-    doubtful = np.flatnonzero([cell == first or not cell.strip() for cell in below[:, named[0]]])
-    keep = np.ones(len(below), dtype=bool)
-    keep[doubtful] = [bool("".join(row).strip()) and not (row == header).all() for row in below[doubtful]]
-    rows = np.flatnonzero(keep) + header_row + 1
-    beyond = table.cells[rows, named[-1] + 1 :]
-    filled = np.flatnonzero((beyond != "").any(axis=1))
-    overlong = [row for row in filled if "".join(beyond[row]).strip()]
-    if overlong:
+    found = [(table, header) for table, header in headers if 2 * header.roles_found > best]
+    if len(found) > 1 and options.reading.sheet != EVERY_SHEET:
+        first, second = (table for table, _ in found[:2])
         raise UserError(
-            f"{table.name} has more cells than headers in {sample(rows[overlong] + table.first_row)}. Give "
-            "every column a header, and put quotes around any cell that holds the separator."
+            f"Both {first.name} and {second.name} hold records. Choose one, as with "
+            f"{options.setting('sheet', first.sheet)}, or read each as a site with "
+            f"{options.setting('sheet', EVERY_SHEET)}."
         )
-    return rows
+    return found
 
 
-def _copies(cells: Array, rows: Array, columns: list[int]) -> int:
-    kind = np.zeros(len(rows), dtype=np.int64)
+def _copies(columns: list[Column]) -> int:
+    kind = np.zeros(len(columns[0].codes), dtype=np.int64)
     for column in columns:
-        codes, distinct = pd.factorize(cells[rows, column])
-        if kind.max() >= 2**62 // len(distinct):
+        if kind.max() >= 2**62 // len(column.texts):
             kind = pd.factorize(kind)[0]
-        kind = kind * len(distinct) + codes
-    return len(rows) - len(pd.unique(kind))
+        kind = kind * len(column.texts) + column.codes
+    return len(kind) - len(pd.unique(kind))
+
+
+def _known_words(schema: Schema, options: Options) -> set[str]:
+    recoded = [cell for recoding in (options.reading.values or {}).values() for cell in recoding]
+    specs = [*schema.fields.values(), schema.label.as_field()]
+    return {word for spec in specs for word in spec.meanings} | set(map(value_key, recoded))
+
+
+def _check_width(table: Table, schema: Schema, labelled: bool) -> None:
+    """Without a header, one column more or less would move every value to another field."""
+    width = 1 + max((index for index, cells in enumerate(table.cells.T) if (cells != "").any()), default=-1)
+    label_may_lack = not labelled and header_key(schema.columns[-1]) in map(header_key, schema.label.headers)
+    if width not in (len(schema.columns), len(schema.columns) - label_may_lack):
+        raise UserError(
+            f"{table.name} has no header row and {width} columns, but the schema lists {len(schema.columns)}."
+        )
+
+
+def _names(column: Column, missing_codes: list[str]) -> Column:
+    """Ids or sites, with a code's words in its place. A missing code is blank, unless it could be a real number."""
+    codes = {code.strip() for code in missing_codes if not code.strip().isdigit()}
+    if not codes and not column.value_labels:
+        return column
+    texts = ["" if text.strip() in codes else column.label_of(text) or text for text in column.texts]
+    return Column(column.header, column.codes, np.array(texts, dtype=object))
+
+
+def _people(rows: Rows) -> Array:
+    """A number for each row that is equal for one id at one site, and BLANK where the row has no id."""
+    if "id" not in rows.columns:
+        return np.full(len(rows.numbers), BLANK)
+    ids = rows.columns["id"]
+    # Only a short text can be a sign for missing, and a million ids are slow to look at one by one.
+    blank = [len(text.strip()) <= 4 and text.strip().casefold() in MISSING for text in ids.texts]
+    known = ~np.array(blank)[ids.codes]
+    person = ids.codes
+    if "site" in rows.columns and len(ids.texts) < len(person):
+        site = contents(rows.columns["site"])
+        giver = agreed_row(person, site, known)
+        person = person * (site.max() + 2) + np.where((site == BLANK) & (giver >= 0), site[giver], site) + 1
+    return np.where(known, person, BLANK)
+
+
+def _numbered(person: Array) -> Array:
+    """A row without an id is a record of its own."""
+    return np.asarray(pd.factorize(np.where(person == BLANK, -1 - np.arange(len(person)), person))[0])
+
+
+def _joined(name: str, rows: Rows, event: Column | None, schema: Schema) -> Rows:
+    ids = rows.columns.get("id")
+    if ids is None or len(ids.texts) == len(rows.numbers):
+        return rows
+    answers = schema.items or schema.fields
+    lasting = ["site", *(date_roles(field)[0] for field in schema.fields)]
+    if event is not None:
+        visit = _numbered(_people(rows)) * len(event.texts) + event.codes
+        rows = join_records(name, rows, pd.factorize(visit)[0], answers, lasting)
+        lasting += ["label", "sex"]  # REDCap keeps them in whichever event has their form
+    return join_records(name, rows, _numbered(_people(rows)), answers, lasting)
+
+
+def _role_columns(body: Body, header: Header, used: dict[str, int], missing_codes: list[str]) -> dict[str, Column]:
+    columns = {}
+    for role, index in used.items():
+        column = body.columns[index]
+        # In a label export the cells are the words already, and words such as "2" must not be taken for codes.
+        if (variable := header.variables[index]) and variable.name == column.header:
+            column = replace(column, value_labels=variable.choices)
+        columns[role] = _names(column, missing_codes) if role in ("id", "site") else column
+    return columns
+
+
+def _match(table: Table, header: Header, schema: Schema, required: list[str], options: Options) -> Matched:
+    dated = [name for name in required if all(header.found.get(role) for role in date_roles(name))]
+    used = choose_columns(table.name, header, schema, [name for name in required if name not in dated], options)
+    if header.row < 0:
+        _check_width(table, schema, "label" in header.found)
+    inputs = [index for role, index in used.items() if role not in ("id", "site")]
+    body = read_body(table, header.row, header.cells[: table.cells.shape[1]], inputs, _known_words(schema, options))
+    if header.row < 0 and "a heading" in body.left_out:
+        raise UserError(f"{table.name} has a header row, but not with the schema's names. Rename them, or remove it.")
+
+    missing_codes = [*schema.missing, *(options.reading.missing or ())]
+    event = next((c for c in body.columns.values() if header_key(c.header) in map(header_key, EVENT_HEADERS)), None)
+    rows = _joined(table.name, Rows(_role_columns(body, header, used, missing_codes), body.row_numbers), event, schema)
+    notes = [f"left out as {kind}: {sample(numbers)}" for kind, numbers in body.left_out.items()]
+    if len(rows.numbers) < len(body.row_numbers):
+        notes.append(f"joined to another row of the same id: {sample(np.setdiff1d(body.row_numbers, rows.numbers))}")
+    kept = np.isin(body.row_numbers, rows.numbers) if len(rows.numbers) < len(body.row_numbers) else None
+    others = [column for index, column in body.columns.items() if index not in used.values()]
+    compared = [column for role, column in rows.columns.items() if role != "id"]
+    compared += [
+        column if kept is None else column[kept]
+        for index, column in body.columns.items()
+        if index not in {*used.values(), *header.found["id"]}
+    ]
+    sheet = table.sheet if options.reading.sheet == EVERY_SHEET else None
+    has_id, ignored = _people(rows) != BLANK, [column.header for column in others]
+    copies = _copies(compared) if compared else 0
+    return Matched(table.name, sheet, rows.numbers, rows.columns, has_id, ignored, notes, copies)
 
 
 def match(
-    tables: list[Table], schema: Schema, chosen: dict[str, str], required: list[str], prefix: str, labelled: bool = True
-) -> Matched:
-    """`chosen` gives the user's own header for a role; `prefix` starts the settings that messages name."""
-    headers = {role: spellings for role, spellings in schema.headers.items() if labelled or role != "label"}
-    if unknown := chosen.keys() - headers.keys():
-        raise UserError(f"{prefix}columns names {min(unknown)!r}, which is not one of {', '.join(headers)}.")
-    taken = {key(header) for role, header in chosen.items() if role != "site"}
-    accepted = {
-        role: {key(chosen[role])} if role in chosen else set(map(key, spellings)) - taken
-        for role, spellings in headers.items()
-    }
-    table, header_row = _choose_table(tables, set().union(*accepted.values()), prefix)
-    header = [cell.strip() for cell in table.cells[header_row]]
-    keys = [key(cell) for cell in header]
-    found = {role: [i for i, k in enumerate(keys) if k in spellings] for role, spellings in accepted.items()}
-
-    if absent := [role for role in dict.fromkeys([*required, *chosen]) if not found[role]]:
-        setting = "federation.column=HEADER" if absent == ["site"] else f"'{prefix}columns={{{absent[0]}: HEADER}}'"
-        raise UserError(
-            f"{table.name} has no column for {', '.join(absent)}. Its headers are "
-            f"{', '.join(filter(None, header[:40]))[:600]}. Check the schema, or name the column with {setting}."
-        )
-    for role, indices in found.items():
-        # Any of several id columns will do, and a site matters only to a partition by column.
-        if len(indices) > 1 and (role not in ("id", "site") or role in required):
-            first, second = (header[i] for i in indices[:2])
-            remedy = f"Choose with '{prefix}columns={{{role}: {first}}}'"
-            raise UserError(
-                f"In {table.name}, both {first!r} and {second!r} could be {role}. "
-                f"{'Rename or remove one' if key(first) == key(second) else remedy}."
-            )
-    used = {role: indices[0] for role, indices in found.items() if indices}
-    owners: dict[int, str] = {}
-    for role, index in used.items():
-        if role != "site" and owners.setdefault(index, role) != role:
-            raise UserError(f"In {table.name}, {header[index]!r} cannot be both {owners[index]} and {role}.")
-
-    rows = body_rows(table, header_row)
-    if not len(rows):
-        raise UserError(f"{table.name} has a header but no records.")
-    columns = {role: Column(header[i], table.cells[rows, i], table.value_labels.get(i, {})) for role, i in used.items()}
-    ignored = [cell for i, cell in enumerate(header) if cell and i not in used.values()]
-    copies = _copies(table.cells, rows, [i for i, cell in enumerate(header) if cell and i not in found["id"]])
-    return Matched(table.name, rows + table.first_row, columns, ignored, copies)
+    tables: list[Table], schema: Schema, required: list[str], options: Options, unread: Collection[str] = ()
+) -> list[Matched]:
+    """The file's one table of records, or one for each sheet. The `unread` roles are not looked for."""
+    accepted = {role: keys for role, keys in accepted_headers(schema, options).items() if role not in unread}
+    tables = named_sheets(tables, options)
+    found = _record_tables([(table, find_header(table, schema, accepted, options)) for table in tables], options)
+    matched = [_match(table, header, schema, required, options) for table, header in found]
+    if options.reading.sheet == EVERY_SHEET and len(found) < len(tables):
+        passed = [str(table.sheet) for table in tables if not any(table is own for own, _ in found)]
+        matched[0].notes.append(f"sheets left out, as they lack the schema's columns: {', '.join(passed)}")
+    return matched

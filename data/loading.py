@@ -5,27 +5,30 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from conf.bounds import MAX_ROWS
 from conf.reading import Data, Reading
 from data import presets
+from data.body import sample
 from data.cleaning import clean
-from data.columns import match, sample
+from data.columns import EVERY_SHEET, Matched, match
 from data.demo import synthetic_cohort
+from data.kept import with_kept
+from data.notes import reading_notes
+from data.options import Options
 from data.records import Records, concatenate
 from data.schema import MONTHS_IN, Schema
-from data.spelling import MISSING
-from data.table import read_tables
+from data.table import Table, read_tables
 from runs.arrays import Array
 from runs.errors import UserError
-
 
 NO_LABEL = -1
 
 
 @dataclass(frozen=True)
 class FileSummary:
+    """How one file, or one sheet, was understood."""
+
     name: str
     sha256: str
     matched: dict[str, str]
@@ -58,43 +61,61 @@ def _set_aside_unlabelled(dataset: Dataset) -> Dataset:
     return dataset if labelled.all() else replace(dataset[labelled], unlabelled=dataset[~labelled])
 
 
-def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str) -> Dataset:
-    required = [*schema.essential, "label", *(["site"] if by_site else [])]
-    matched = match(read_tables(path, reading.sheet), schema, reading.columns or {}, required, prefix)
-    cleaned = clean(matched, schema, reading, prefix)
-    numbers, columns = matched.row_numbers, matched.columns
-    if not columns.keys() & schema.fields.keys():
-        raise UserError(f"{matched.name} has none of the schema's inputs: {', '.join(schema.fields)}.")
-    labelled = ~np.isnan(cleaned.labels)
-    if not labelled.any():
-        raise UserError(f"In {matched.name}, column {columns['label'].header!r} has no labels.")
+def _checksum(path: Path, reading: Reading) -> str:
+    """Of the file, followed by any other files that say how to read it."""
+    checksums = []
+    for own in filter(None, [path, reading.reading, with_kept(reading).dictionary]):
+        if not Path(own).is_file():
+            raise UserError(f"There is no file {own}.")
+        with Path(own).open("rb") as file:
+            checksums.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return " ".join(checksums)
 
-    notes = [
-        f"{columns[name].header} is impossible, so counts as missing, in {sample(numbers[impossible])}"
-        for name, impossible in zip(schema.fields, cleaned.impossible.T, strict=True)
-        if impossible.any()
-    ]
-    notes += [
-        f"{columns[name].header} is not in the schema's list, so counts as {spec.otherwise}, in {sample(numbers[rows])}"
-        for (name, spec), rows in zip(schema.fields.items(), cleaned.unlisted.T, strict=True)
-        if rows.any()
-    ]
-    if not labelled.all():
-        notes.append(f"left out for lack of a label: {sample(numbers[~labelled])}")
-    if absent := [name for name in schema.covariates if name not in columns]:
+
+def _dataset(matched: Matched, source: str, name: str, checksum: str, schema: Schema, options: Options) -> Dataset:
+    cleaned = clean(matched, schema, options)
+    numbers, columns = matched.row_numbers, matched.columns
+    if not cleaned.headers.keys() & schema.fields.keys():
+        raise UserError(f"{matched.name} has none of the schema's inputs: {', '.join(schema.fields)}.")
+    unlabelled = np.isnan(cleaned.labels)
+    notes = reading_notes(matched, cleaned, schema)
+    if unlabelled.any():
+        notes.append(f"left out for lack of a label: {sample(numbers[unlabelled])}")
+    if absent := [field for field in schema.covariates if field not in cleaned.headers]:
         notes.append(f"no column, so missing in every row: {', '.join(absent)}")
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
-    headers = {role: column.header for role, column in columns.items()}
-    account = FileSummary(path.name, checksum, headers, matched.ignored, notes, int((~labelled).sum()), matched.copies)
+    name = name if matched.sheet is None else f"{name} (sheet {matched.sheet})"
+    summary = FileSummary(
+        name, checksum, cleaned.headers, matched.ignored, notes, int(unlabelled.sum()), matched.copies
+    )
 
     records = Records(cleaned.values, np.nan_to_num(cleaned.labels, nan=NO_LABEL).astype(np.int8))
-    ids, has_id = numbers, np.zeros(len(records), dtype=bool)
-    if "id" in columns:
-        ids = columns["id"].cells
-        has_id = ~pd.Series([cell.strip().casefold() for cell in ids], dtype=object).isin(MISSING).to_numpy()
-    sites = columns["site"].cells if "site" in columns else None
-    return Dataset(schema, records, ids, has_id, np.full(len(records), source, dtype=object), sites, [account])
+    sources = np.full(len(records), matched.sheet or source, dtype=object)
+    sites = columns["site"].cells if "site" in columns else sources if matched.sheet else None
+    return Dataset(schema, records, matched.ids, matched.has_id, sources, sites, [summary])
+
+
+def _load_tables(
+    tables: list[Table], source: str, name: str, checksum: str, schema: Schema, options: Options, by_site: bool
+) -> Dataset:
+    needs_site = by_site and options.reading.sheet != EVERY_SHEET
+    sheets = match(tables, schema, [*schema.essential, "label", *["site"] * needs_site], options)
+    dataset = join([_dataset(matched, source, name, checksum, schema, options) for matched in sheets])
+    if (dataset.records.labels == NO_LABEL).all():
+        raise UserError(f"In {sheets[0].name}, column {sheets[0].columns['label'].header!r} has no labels.")
+    return dataset
+
+
+def _load_file(path: Path, source: str, schema: Schema, reading: Reading, by_site: bool, prefix: str) -> Dataset:
+    options = Options(with_kept(reading), prefix)
+    tables = read_tables(path, options.reading.encoding)
+    return _load_tables(tables, source, path.name, _checksum(path, reading), schema, options, by_site)
+
+
+def load_table(table: Table, schema: Schema, reading: Reading, by_site: bool = False, prefix: str = "") -> Dataset:
+    """Loads a table that is in memory already, such as `from_frame` makes."""
+    checksum = hashlib.sha256(repr(table.cells.tolist()).encode()).hexdigest()
+    options = Options(with_kept(reading), prefix)
+    return _set_aside_unlabelled(_load_tables([table], table.name, table.name, checksum, schema, options, by_site))
 
 
 def conform(dataset: Dataset, target: Schema) -> Dataset:
@@ -122,6 +143,7 @@ def conform(dataset: Dataset, target: Schema) -> Dataset:
 
 
 def join(parts: list[Dataset]) -> Dataset:
+    """The parts' rows in order. A part without a site column is a site of its own."""
     if len(parts) == 1:
         return parts[0]
     if sum(len(part.records) for part in parts) > MAX_ROWS:
@@ -161,6 +183,7 @@ def load(data: Data, by_site: bool = False, site_header: str | None = None, pref
 
 
 def load_files(data: Reading, schema: Schema, by_site: bool = False, prefix: str = "data.") -> Dataset:
+    """Loads the files that `data.path` names."""
     if data.path is None:
         raise UserError(f"Name the file with {prefix}path=.")
     files = [Path(path) for path in data.path]

@@ -1,4 +1,4 @@
-"""Reads CSV, TSV, ARFF, Excel and SPSS files into one grid of text cells."""
+"""Reads CSV, TSV, ARFF, Excel, SPSS, Stata and SAS files into one grid of text cells."""
 
 import io
 import re
@@ -11,8 +11,10 @@ import chardet
 import clevercsv
 import numpy as np
 import pandas as pd
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from conf.bounds import MAX_ROWS
+from data.spelling import number
 from runs.arrays import Array
 from runs.errors import UserError
 
@@ -22,19 +24,27 @@ MAX_CELLS = 200_000_000
 MAX_WORKBOOK_CELLS = 50_000_000
 HEAD_LINES = 60
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
+# Each suffix, and pyreadstat's name for its format.
+STATISTICAL = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 
 @dataclass(frozen=True)
 class Table:
     """The header is one of the first rows of `cells`. Row i is the file's row `first_row + i`."""
 
-    name: str
+    file: str
     cells: Array
     first_row: int = 1
     # Whether the format itself says that row 0 is the header and every other row a record.
     structured: bool = False
-    # SPSS files store codes, and beside them the text for each code, by column.
+    # SPSS and Stata files store codes, and beside them the text for each code, by column.
     value_labels: dict[int, dict[str, str]] = field(default_factory=dict)
+    sheet: str | None = None
+
+    @property
+    def name(self) -> str:
+        """What messages call the table."""
+        return self.file if self.sheet is None else f"{self.file} (sheet {self.sheet})"
 
 
 def _check_size(name: str, rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
@@ -60,15 +70,21 @@ def _text_cells(frame: pd.DataFrame) -> Array:
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
+    """A data frame as a table, whose row numbers count its records from 1."""
     header = np.array([[str(column) for column in frame.columns]], dtype=object)
     return Table(name, np.vstack([header, _text_cells(frame)]), first_row=0, structured=True)
 
 
 def _refuse_swallowed_rows(table: Table, separator: str, per_row: int) -> None:
     """A quote that is never closed takes the rows below it into one cell, and they would be lost."""
+    usual = {cell.strip() for cell in table.cells[:1000].ravel()}
     for column in table.cells.T:
         for cell in pd.unique(column):
-            if "\n" in cell and cell.count(separator) >= max(0.75 * per_row, 2):
+            if "\n" not in cell or cell.count(separator) < max(0.75 * per_row, 2):
+                continue
+            # Swallowed rows fall into pieces like the other rows' cells, and a long comment does not.
+            pieces = [piece.strip() for piece in re.split(f"[\n{separator}]", cell)]
+            if 2 * sum(piece in usual or number(piece) is not None for piece in pieces) > len(pieces):
                 row = np.flatnonzero(column == cell)[0] + table.first_row
                 raise UserError(f"In {table.name}, a quote in row {row} is not closed, so it swallows the next rows.")
 
@@ -111,7 +127,8 @@ def _arff(text: str, name: str) -> Table:
     _check_size(name, text.count("\n"), text.lower().count("@attribute"))
     # Declared as strings, so that the schema and not the ARFF header judges each value.
     loose = re.sub(r"""(?im)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+))\s.*$""", r"\1 string", text)
-    content = arff.loads(loose)
+    # A sparse row leaves out each attribute's first value, which only the true declarations tell.
+    content = arff.loads(text if re.search(r"(?m)^[ \t]*\{", text) else loose)
     headers = [attribute for attribute, _ in content["attributes"]]
     return from_frame(pd.DataFrame(content["data"], columns=headers, dtype=object), name)
 
@@ -130,21 +147,30 @@ def _check_workbook(path: Path) -> None:
                 _check_size(str(path), max(rows, default=0), max(columns, default=0), MAX_WORKBOOK_CELLS)
 
 
-def _workbook(path: Path, sheet: str | None) -> list[Table]:
+def _sheet_cells(sheet: CalamineSheet) -> Array:
+    cells = _text_cells(pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object))
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
+        if top < cells.shape[0] and left < cells.shape[1]:
+            cells[top : bottom + 1, left] = cells[top, left]  # a merged cell holds for each of its rows
+    return cells
+
+
+def _workbook(path: Path) -> list[Table]:
     if zipfile.is_zipfile(path):
         _check_workbook(path)
-    frames = pd.read_excel(
-        path, [sheet] if sheet else None, header=None, dtype=object, na_filter=False, engine="calamine"
-    )
-    return [Table(f"{path} (sheet {title})", _text_cells(frame)) for title, frame in frames.items()]
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        sheets = {title: _sheet_cells(book.get_sheet_by_name(title, load_merged_cells=True)) for title in titles}
+    return [Table(str(path), cells, sheet=title) for title, cells in sheets.items()]
 
 
-def _spss(path: Path) -> Table:
-    import pyreadstat  # slow to import, and only this format needs it
+def _statistical(path: Path, form: str) -> Table:
+    import pyreadstat  # slow to import, and only these formats need it
 
-    _, outline = pyreadstat.read_sav(path, metadataonly=True)
+    read = getattr(pyreadstat, f"read_{form}")
+    _, outline = read(path, metadataonly=True)
     _check_size(str(path), outline.number_rows or 0, outline.number_columns or 0)
-    frame, meta = pyreadstat.read_sav(path)
+    frame, meta = read(path)
     labels = {
         meta.column_names.index(column): {_as_text(code): text for code, text in texts.items()}
         for column, texts in meta.variable_value_labels.items()
@@ -152,11 +178,12 @@ def _spss(path: Path) -> Table:
     return replace(from_frame(pd.DataFrame(frame), str(path)), value_labels=labels)
 
 
-def _text(path: Path) -> Table:
+def _text(path: Path, encoding: str | None) -> Table:
     raw = path.read_bytes()
-    encoding = chardet.detect(raw, max_bytes=len(raw) + 1)["encoding"]
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = encoding or chardet.detect(raw, max_bytes=len(raw) + 1, encoding_era=era)["encoding"]
     if encoding is None:
-        raise UserError(f"{path} is not a text file. Give CSV, TSV, ARFF, .xlsx or .sav.")
+        raise UserError(f"{path} is not a text file. Give CSV, TSV, ARFF, Excel, SPSS, Stata or SAS.")
     text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()  # which also makes every line end alike
     if not text.strip():
         raise UserError(f"{path} is empty.")
@@ -166,7 +193,7 @@ def _text(path: Path) -> Table:
     return _arff(text, str(path)) if is_arff else _delimited(text, str(path))
 
 
-def read_tables(path: Path, sheet: str | None = None) -> list[Table]:
+def read_tables(path: Path, encoding: str | None = None) -> list[Table]:
     """One table, or one for each sheet of a workbook."""
     if not path.is_file():
         raise UserError(f"There is no file {path}.")
@@ -175,8 +202,8 @@ def read_tables(path: Path, sheet: str | None = None) -> list[Table]:
     suffix = path.suffix.lower()
     try:
         if suffix in WORKBOOKS:
-            return _workbook(path, sheet)
-        return [_spss(path) if suffix in (".sav", ".zsav") else _text(path)]
+            return _workbook(path)
+        return [_statistical(path, STATISTICAL[suffix]) if suffix in STATISTICAL else _text(path, encoding)]
     except UserError:
         raise
     except Exception as error:  # each parser has errors of its own for a damaged file

@@ -69,6 +69,8 @@ def run_command(
     run: Callable[[S], None],
     after_sweep: Callable[[Path], None] | None = None,
 ) -> None:
+    """Calls `run` with the command line's settings, once or for each step of a sweep."""
+
     def job(config: DictConfig) -> None:
         context = HydraConfig.get()
         sweeping = context.mode == RunMode.MULTIRUN
@@ -84,10 +86,11 @@ def run_command(
             return_freed_memory()
 
     collect_garbage_rarely()
-    sys.argv[1:] = map(as_override, sys.argv[1:])
     job.__module__ = "__main__"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises instead of printing a traceback
     with exit_on_error():
+        is_sweep = bool({"-m", "--multirun", "hydra.mode=MULTIRUN"} & set(sys.argv))
+        sys.argv[1:] = [as_override(argument, is_sweep) for argument in sys.argv[1:]]
         try:
             hydra.main("pkg://conf", config_name, version_base="1.3")(job)()
         except (HydraException, OmegaConfBaseException) as error:

@@ -1,22 +1,13 @@
 # What the Q-CHAT-10 and the AQ-10 schemas have in common.
 id: [id, case_no, case_number, child_id, record_id, participant_id]
-site: [site, region, clinic, school, centre, center]
+site: [site, region, clinic, school, centre, center, redcap_data_access_group, data_access_group]
 label:
   headers: [class_asd, class_asd_traits, class, asd, asd_traits, label, diagnosis]
   meaning: the positive label in the training files
   positive: [asd, autism, positive]
   negative: [control, negative, non_asd, no_asd]
 items:
-  A1: {headers: [A1_Score, Q1], range: [0, 1]}
-  A2: {headers: [A2_Score, Q2], range: [0, 1]}
-  A3: {headers: [A3_Score, Q3], range: [0, 1]}
-  A4: {headers: [A4_Score, Q4], range: [0, 1]}
-  A5: {headers: [A5_Score, Q5], range: [0, 1]}
-  A6: {headers: [A6_Score, Q6], range: [0, 1]}
-  A7: {headers: [A7_Score, Q7], range: [0, 1]}
-  A8: {headers: [A8_Score, Q8], range: [0, 1]}
-  A9: {headers: [A9_Score, Q9], range: [0, 1]}
-  A10: {headers: [A10_Score, Q10], range: [0, 1]}
+  A1..A10: {headers: [A1_Score..A10_Score, Q1..Q10], range: [0, 1]}
 covariates:
   age:
     headers: [age_mons, age_months, age_in_months, age_years, age_in_years]
