@@ -53,4 +53,4 @@ class Options:
     def with_values(self, names: list[str], recoding: dict[str, str | None]) -> str:
         """The `values` setting with this recoding added for each of the fields."""
         earlier = self.reading.values or {}
-        return self.setting("values", {**earlier, **{name: earlier.get(name, {}) | recoding for name in names}})
+        return self.setting("values", {**earlier, **{name: {**earlier.get(name, {}), **recoding} for name in names}})

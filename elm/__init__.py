@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import runs  # noqa: F401  (it handles Ctrl-C while a command starts)
+
 if TYPE_CHECKING:
     from elm.classifier import ELMClassifier
     from elm.selector import GlowwormSelector

@@ -1,5 +1,6 @@
 """Tables and paragraphs on the terminal. Cells are always plain text, never markup."""
 
+import io
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -13,12 +14,20 @@ def _console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 10_000)
 
 
+def accept_any_text() -> None:
+    """A file or pipe gets UTF-8, whatever the locale. A terminal shows an escape for a character that it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
 def printable(text: str) -> str:
     """Control characters from a user's file could move the cursor or retitle the window."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    """The first `text_columns` columns are set to the left, and the rest, of numbers, to the right."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
         table.add_column(printable(header), justify="left" if index < text_columns else "right", overflow="fold")
@@ -28,4 +37,5 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
 
 
 def print_text(text: str) -> None:
+    """Prints paragraphs, wrapped on a terminal."""
     _console().print(printable(text))

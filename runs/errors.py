@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from runs.console import printable
+from runs.console import accept_any_text, printable
+from runs.startup import STOPPED, end_start_up
 
 T = TypeVar("T")
 
@@ -30,6 +31,7 @@ def _first_problem(error: ValidationError) -> str:
 
 
 def checked(kind: type[T], content: object, opening: str = "") -> T:
+    """Outside input as a value of this type, or an error that names the key at fault."""
     try:
         return TypeAdapter(kind).validate_python(content)
     except ValidationError as error:
@@ -41,12 +43,22 @@ def stop_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Ctrl-C during a library's import can come out as an error of the library's own."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _was_interrupted(error.__context__))
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
+    """Around a command: a mendable failure or Ctrl-C ends it with one line."""
+    accept_any_text()
     try:
+        end_start_up()
         yield
     except (UserError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Exception) as error:
+        if not _was_interrupted(error):
+            raise
         print("\nStopped.", file=sys.stderr)
-        sys.exit(130)
+        sys.exit(STOPPED)

@@ -1,10 +1,22 @@
-"""Settings of the allocator and the garbage collector."""
+"""The machine's memory, and settings of the allocator and the garbage collector."""
 
 import atexit
 import ctypes
 import gc
 import platform
 from functools import cache
+from pathlib import Path
+
+import psutil
+
+# Where a container finds its limit, under cgroups 2 and 1.
+CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def machine_bytes() -> int:
+    """The machine's memory, or its container's limit if that is less."""
+    limits = [file.read_text().strip() for file in CONTAINER_LIMITS if file.is_file()]
+    return min([int(psutil.virtual_memory().total), *(int(limit) for limit in limits if limit.isdigit())])
 
 
 def collect_garbage_rarely() -> None:

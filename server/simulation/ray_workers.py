@@ -1,10 +1,11 @@
 """Persistent Ray workers. They hold nothing that cannot be sent again, so Ray may replace any of them."""
 
 import atexit
-import importlib
+import importlib.util
 import logging
 import os
 import pickle
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
@@ -15,12 +16,15 @@ from data.site import Site
 from runs.errors import UserError
 from runs.memory import collect_garbage_rarely, return_freed_memory
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
+from runs.progress import say
+from server.simulation.workers import InProcess, Workers
 
 T = TypeVar("T")
 
 # A generation has only so many pieces, and each worker holds its own copy of torch.
 MOST_WORKERS_BY_DEFAULT = 10
 RETRIES = 3
+LONGEST_TEMPORARY_PATH = 30  # bytes; Ray adds about 70
 # They add 3 s to every run. `ray.init` has no switch for them, and Flower pins Ray's version.
 UNNEEDED_SERVICES = ("start_monitor", "start_log_monitor", "start_api_server")
 
@@ -48,9 +52,17 @@ class _Worker:
             return error  # raised here, it would reach the user inside a traceback
 
 
+def _use_short_socket_paths() -> None:
+    """Ray's sockets lie deep in its temporary folder, and a socket's whole path may have only about 100 bytes."""
+    folder = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or tempfile.gettempdir()
+    if os.name == "posix" and len(os.fsencode(folder)) > LONGEST_TEMPORARY_PATH:
+        os.environ["RAY_TMPDIR"] = "/tmp"
+
+
 def _start(address: str | None, cores: int) -> None:
     if address is None:
         confine_ray()
+        _use_short_socket_paths()
     os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # else Ray warns of its next release
     import ray
 
@@ -69,6 +81,8 @@ def _start(address: str | None, cores: int) -> None:
 
 
 class RayWorkers:
+    """One Ray actor for each core, on a Ray of our own or on the user's cluster."""
+
     def __init__(self, engine: Engine, device: str) -> None:
         from joblib import cpu_count  # heeds a container's limit
 
@@ -117,6 +131,11 @@ class RayWorkers:
 
 
 @cache
-def ray_workers(engine: Engine, device: str) -> RayWorkers:
+def ray_workers(engine: Engine, device: str) -> Workers:
     """Started once for all runs of a sweep. Ray stops them when this process ends."""
+    if importlib.util.find_spec("ray") is None:  # Flower leaves it out on Windows with Python 3.13
+        if engine.address is not None:
+            raise UserError("Ray is not installed, so engine.address cannot be used. Install it, or use engine=local.")
+        say("Ray is not installed, so the study runs in this one process, as with engine=local.")
+        return InProcess()
     return RayWorkers(engine, device)

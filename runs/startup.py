@@ -1,0 +1,28 @@
+"""Ctrl-C while a command is still importing its libraries. This module must stay quick to import."""
+
+import os
+import signal
+import sys
+
+STOPPED = 130  # the shell's exit status for Ctrl-C
+COMMAND_PACKAGES = ("client", "data", "elm", "server")
+
+
+def _stop_at_once(*_: object) -> None:
+    # Nothing has been written yet, and an exception inside an import can come out as any other.
+    os.write(2, b"\nStopped.\n")
+    os._exit(STOPPED)
+
+
+def guard_start_up() -> None:
+    """Acts only under `python -m` of one of our commands, never in a program that imports us."""
+    # While Python looks for the module, sys.argv has -m in the place of its name.
+    module = sys.orig_argv[-len(sys.argv)] if sys.argv[:1] == ["-m"] else ""
+    if module.partition(".")[0] in COMMAND_PACKAGES and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop_at_once)
+
+
+def end_start_up() -> None:
+    """From here on Ctrl-C raises, so that the command can clean up."""
+    if signal.getsignal(signal.SIGINT) is _stop_at_once:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
