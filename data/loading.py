@@ -20,6 +20,7 @@ from data.records import Records, concatenate
 from data.schema import MONTHS_IN, Schema
 from data.table import Table, read_tables
 from runs.arrays import Array
+from runs.console import readable
 from runs.errors import UserError
 
 NO_LABEL = -1
@@ -83,13 +84,13 @@ def _dataset(matched: Matched, source: str, name: str, checksum: str, schema: Sc
         notes.append(f"left out for lack of a label: {sample(numbers[unlabelled])}")
     if absent := [field for field in schema.covariates if field not in cleaned.headers]:
         notes.append(f"no column, so missing in every row: {', '.join(absent)}")
-    name = name if matched.sheet is None else f"{name} (sheet {matched.sheet})"
+    name = readable(name if matched.sheet is None else f"{name} (sheet {matched.sheet})")
     summary = FileSummary(
         name, checksum, cleaned.headers, matched.ignored, notes, int(unlabelled.sum()), matched.copies
     )
 
     records = Records(cleaned.values, np.nan_to_num(cleaned.labels, nan=NO_LABEL).astype(np.int8))
-    sources = np.full(len(records), matched.sheet or source, dtype=object)
+    sources = np.full(len(records), matched.sheet or readable(source), dtype=object)
     sites = columns["site"].cells if "site" in columns else sources if matched.sheet else None
     return Dataset(schema, records, matched.ids, matched.has_id, sources, sites, [summary])
 

@@ -59,10 +59,11 @@ def _members(run: str, shared: Any) -> dict[str, Any]:
 
 def _without_runs(fields: dict[str, Any]) -> dict[str, Any]:
     """A field that is also named alone keeps its place in the run, and its own keys win."""
+    runs = {run: _members(run, shared) for run, shared in fields.items() if names_in(run) != [run]}
+    in_a_run = {name for members in runs.values() for name in members}
     written: dict[str, Any] = {}
     for run, shared in fields.items():
-        members = _members(run, shared) if names_in(run) != [run] else {run: shared}
-        for name, spec in members.items():
+        for name, spec in runs.get(run, {} if run in in_a_run else {run: shared}).items():
             for own in (spec, fields.get(name, spec)):
                 both = isinstance(own, dict) and isinstance(written.get(name), dict)
                 written[name] = _overlay(written[name], own) if both else own

@@ -74,7 +74,7 @@ class Seen:
     @property
     def is_yes_no(self) -> bool:
         """Whether every value is a usual way to write yes or no."""
-        return len(self.spellings) <= len(_YES_OR_NO) and set(map(value_key, self.spellings)) <= _YES_OR_NO
+        return 0 < len(self.spellings) <= len(_YES_OR_NO) and set(map(value_key, self.spellings)) <= _YES_OR_NO
 
     @cached_property
     def values(self) -> Array:

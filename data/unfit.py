@@ -91,7 +91,7 @@ def reason_by_kind(seen: Seen, is_item: bool) -> str | None:
     if _is_personal(seen, is_item):
         return "it could identify someone"
     count = len(seen.spellings)
-    if variable and not seen.is_numeric:
+    if variable and not (seen.is_numeric and (count or variable.validation.startswith(("number", "integer")))):
         return "it is free text or a file"
     if count < 2 and not (is_item and count and (seen.is_numeric or seen.is_yes_no)) and not (variable and not count):
         return "it never varies"

@@ -11,6 +11,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
 from conf.notation import Typed, parse, write
+from runs.console import readable
 from runs.errors import UserError
 
 # No shell expands the ~ in data.path=~/clinic.csv.
@@ -18,8 +19,9 @@ HOME = re.compile(r"""(?<=[=\[,"'])~(?=/)""")
 # Settings go by the last part of their key. Hydra would read 2025_26 as a number, and drop one \ of \\nas\share.
 MAPPINGS = {"columns", "values"}
 LISTS = {"path", "missing", "sites"}
-TEXTS = {"schema", "sheet", "encoding", "dictionary", "reading", "keep", "column", "name"}
-TEXTS |= {"model", "input", "output", "out", "root", "folder", "invitation", "request"}
+PATHS = {"path", "schema", "dictionary", "reading", "keep", "model", "input", "output", "out", "root", "folder"}
+PATHS |= {"invitation", "request"}
+TEXTS = PATHS | LISTS | {"sheet", "encoding", "column", "name"}
 
 
 def _in_quotes(text: str | Path) -> str:
@@ -48,13 +50,14 @@ def as_override(argument: str, sweeping: bool = False) -> str:
     name = key.lstrip("+").rpartition(".")[2]
     if key.startswith("-") or value in ("", "null") or value[0] in "\"'":
         return argument
+    value = value if name in PATHS else readable(value)
     if name in MAPPINGS:
         return quoted(key, value.replace("${", r"\${"))
     if name in LISTS and value[0] == "[" and value[-1] == "]":
         return argument if sweeping and "],[" in value else _text_list(key, value)
-    if name in LISTS | TEXTS and not sweeping:
+    if name in TEXTS and not sweeping:
         return quoted(key, value)
-    if name in LISTS | TEXTS and not re.search(r"""["'(]""", value):
+    if name in TEXTS and not re.search(r"""["'(]""", value):
         return f"{key}={','.join(map(_in_quotes, value.split(',')))}"
     try:
         OverridesParser.create().parse_override(argument)

@@ -1,6 +1,8 @@
 """Tables and paragraphs on the terminal. Cells are always plain text, never markup."""
 
 import io
+import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 
@@ -21,9 +23,14 @@ def accept_any_text() -> None:
             stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
+def readable(text: str) -> str:
+    """Under an ASCII locale, Python keeps an argument's other bytes as stand-ins. They are nearly always UTF-8."""
+    return re.sub("[\udc80-\udcff]+", lambda found: os.fsencode(found[0]).decode(errors="replace"), text)
+
+
 def printable(text: str) -> str:
     """Control characters from a user's file could move the cursor or retitle the window."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in readable(text))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
