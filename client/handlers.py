@@ -5,10 +5,11 @@ from flwr.app import RecordDict
 from data.site import Site
 from exchange import messages
 from exchange.tasks import Requests, Statistics, Summarise, Task
+from learners.choice import OutOfFold
 from learners.registry import federated_families
-from learners.scoring import OutOfFold, Score
+from learners.scoring import AucVariance, Importance, Score
 
-STUDY_TASKS: tuple[type[Task], ...] = (Summarise, Statistics, OutOfFold, Score)
+STUDY_TASKS: tuple[type[Task], ...] = (Summarise, Statistics, OutOfFold, Score, AucVariance, Importance)
 
 
 def read_tasks(content: RecordDict) -> Requests:

@@ -3,8 +3,15 @@ out: outputs/${now:%Y-%m-%d_%H-%M-%S-%f}
 
 # Where the model will be used; null means the prevalence in the training rows.
 prevalence: null
+# By default a model flags enough to catch as many cases as the questionnaire's rule, or 90% where there is none.
 threshold:
-  sensitivity: null  # null flags a probability of 0.5 or more
+  sensitivity: null  # catch this share of cases
+  risk: null  # or flag from this probability
+
+# Each of these stops a study, unless it is meant.
+allow:
+  giveaway: false  # an input gives the label away
+  reversed_score: false  # high scores go with a negative label
 
 federation:
   rounds: 20

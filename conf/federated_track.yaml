@@ -1,3 +1,4 @@
+deliver: best  # the model that becomes model/: best on the inner folds, logistic or cnn_lstm
 device: cpu
 scaler: standard  # minmax, standard, robust, unit_norm
 refine_output: false  # after training, Dragonfly also searches the output weights

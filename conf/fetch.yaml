@@ -6,4 +6,4 @@ defaults:
 
 data:
   name: uci  # child, adolescent and adult; or choose one preset, such as data=child
-mirror: https://archive.ics.uci.edu/static/public
+mirror: null  # an address to download from, in place of the publishers'

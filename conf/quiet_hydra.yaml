@@ -14,6 +14,8 @@ hydra:
   callbacks:
     sweep:
       _target_: runs.command.NoteSweepFolder
+    keep:
+      _target_: runs.sweeps.KeepSweep
   job:
     chdir: false
   help:

@@ -3,7 +3,7 @@
 A default here only fills a key that the chosen Hydra option does not have.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -46,15 +46,15 @@ class Evaluation(Reading):
             raise ValueError("name the test set with evaluation.data, such as evaluation.data=polish")
 
     def external_data(self, training: Data) -> Data:
-        reading = {field.name: getattr(self, field.name) for field in fields(Reading)}
+        reading = {own.name: getattr(self, own.name) for own in fields(Reading)}
         reading["schema"] = self.schema or training.schema
         return Data(name=str(self.data), root=training.root, **reading)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FederationSettings(Checked):
-    clients: Annotated[int, Field(ge=1, le=MAX_SITES)] = 1
-    partition: Literal["iid", "dirichlet", "source", "column"] = "source"
+    clients: Annotated[int, Field(ge=1, le=MAX_SITES)] | None = None
+    partition: Literal["iid", "dirichlet", "source", "column"] | None = "source"
     concentration: Positive = 1.0
     column: str | None = None
     rounds: Count
@@ -65,7 +65,7 @@ class FederationSettings(Checked):
     server_learning_rate: Positive
 
     def __post_init__(self) -> None:
-        if self.column is not None and self.partition != "column":
+        if self.column is not None and self.partition not in (None, "column"):
             raise ValueError("federation.column needs federation.partition=column")
 
 
@@ -112,12 +112,27 @@ class SearchSpace(Checked):
 
     @property
     def searched(self) -> list[str]:
-        return [field.name for field in fields(self) if len(getattr(self, field.name)) > 1]
+        return [own.name for own in fields(self) if len(getattr(self, own.name)) > 1]
 
 
 @dataclass(frozen=True)
 class Threshold(Checked):
-    sensitivity: ShareOrAll | None
+    """What sets a model's flag. With neither, it catches as many cases as the questionnaire's rule does."""
+
+    sensitivity: ShareOrAll | None = None
+    risk: Share | None = None
+
+    def __post_init__(self) -> None:
+        if self.sensitivity is not None and self.risk is not None:
+            raise ValueError("set threshold.sensitivity or threshold.risk, not both")
+
+
+@dataclass(frozen=True)
+class Allow(Checked):
+    """Signs of a fault in the data that the user says are meant."""
+
+    giveaway: bool = False
+    reversed_score: bool = False
 
 
 @dataclass(frozen=True)
@@ -128,6 +143,7 @@ class Study(Checked):
     out: str
     prevalence: Share | None
     threshold: Threshold
+    allow: Allow
     data: Data
     federation: FederationSettings
     evaluation: Evaluation
@@ -171,6 +187,7 @@ class FederatedRun(Study):
     device: Device
     scaler: ScalerName
     refine_output: bool
+    deliver: str = field(default="best", kw_only=True)
     search: Search
     fitness: Fitness
     model: SearchSpace
@@ -204,4 +221,4 @@ class Reproduce(Checked):
 @dataclass(frozen=True)
 class Fetch(Checked):
     data: Data
-    mirror: str
+    mirror: str | None

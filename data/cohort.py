@@ -1,22 +1,20 @@
 """A data set divided into simulated sites, for someone who may see all of its rows."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from conf.settings import Study
+from conf.settings import FederationSettings, Study
 from data.loading import Dataset, conform, join, load
-from data.partition import partition
-from data.presets import schema_of
+from data.partition import partition, real_sites, settle
+from data.presets import has_real_sites, schema_of
 from data.records import Records, concatenate
 from data.schema import Schema
 from data.site import Site
 from data.split_plans import EXTERNAL, SplitPlan, plan_splits
-from data.splitting import TEST, Split
-from runs.arrays import Array, distinct_rows
+from data.splitting import Split
+from runs.arrays import Array
 from runs.errors import UserError
 from runs.progress import say
 from runs.seeds import digest
@@ -24,73 +22,39 @@ from runs.seeds import digest
 
 @dataclass(frozen=True)
 class Cohort:
+    """The sites of a simulation, and where their rows are in the data set."""
+
     dataset: Dataset
+    federation: FederationSettings  # with the partition filled in
+    sites: list[Site]
     rows_by_site: dict[str, Array]
     plan: SplitPlan
     external: Schema | None
 
-    @cached_property
-    def sites(self) -> list[Site]:
-        return [Site(name, self.dataset.schema, self.dataset.records[rows]) for name, rows in self.rows_by_site.items()]
-
     @property
     def checksums(self) -> list[str]:
-        return [
-            *(file.sha256 for file in self.dataset.files),
-            digest(self.dataset.schema, self.external, *self.rows_by_site),
-        ]
+        """Of each file, and last of the schemas and the sites' names."""
+        files = [file.sha256 for file in self.dataset.files]
+        return [*files, digest(self.dataset.schema, self.external, *self.rows_by_site)]
 
-    def _gathered(self, of_site: Callable[[int, Site], Array | int]) -> Array:
+    def _in_file_order(self, by_site: list[Array]) -> Array:
         gathered = np.empty(len(self.dataset.records), dtype=np.int32)
-        for index, (site, rows) in enumerate(zip(self.sites, self.rows_by_site.values(), strict=True)):
-            gathered[rows] = of_site(index, site)
+        gathered[np.concatenate(list(self.rows_by_site.values()))] = np.concatenate(by_site)
         return gathered
 
     def roles(self, split: Split) -> Array:
-        return self._gathered(lambda _, site: site.roles(split))
+        """TEST, or the inner fold, for each row of the data set."""
+        return self._in_file_order([site.roles(split) for site in self.sites])
 
     @cached_property
     def site_of_row(self) -> Array:
-        return self._gathered(lambda index, _: index)
-
-    @cached_property
-    def split_of_row(self) -> Array:
-        """Which of the tested splits a row is a test row in, or −1."""
-        tested_in = np.full(len(self.dataset.records), -1)
-        for index, split in enumerate(self.plan.tested):
-            tested_in[self.roles(split) == TEST] = index
-        return tested_in
-
-    @cached_property
-    def test_rows(self) -> Array:
-        """Site by site."""
-        rows = np.concatenate(list(self.rows_by_site.values()))
-        return np.asarray(rows[self.split_of_row[rows] >= 0])
+        return self._in_file_order([np.full(len(site.records), index) for index, site in enumerate(self.sites)])
 
     def training(self, split: Split) -> Records:
         return concatenate([site.training(split)[0] for site in self.sites])
 
     def test(self, split: Split) -> Records:
         return concatenate([site.test(split) for site in self.sites])
-
-    def describe(self) -> dict[str, Any]:
-        """What only someone with every site's rows can know."""
-        records, items = self.dataset.records, len(self.dataset.schema.items)
-        first_equal = records.repeat_groups()
-        pattern = distinct_rows(records.values[:, : items or None])[1]
-        repeated = familiar = 0
-        for split in self.plan.tested:
-            test = self.roles(split) == TEST
-            repeated += int(np.isin(first_equal[test], first_equal[~test]).sum())
-            familiar += int(np.isin(pattern[test], pattern[~test]).sum())
-        return {
-            "files": [asdict(file) for file in self.dataset.files],
-            "external_label_meaning": self.external and self.external.label.meaning,
-            "external_is_synthetic": self.external and self.external.synthetic,
-            "repeats_across_sites": int((self.site_of_row[first_equal] != self.site_of_row).sum()),
-            "test_rows_repeating_a_training_row": repeated,
-            "test_patterns_seen_in_training": familiar / len(self.test_rows),
-        }
 
 
 def study_schema(settings: Study) -> Schema:
@@ -118,24 +82,30 @@ def _external(settings: Study, training: Dataset) -> Dataset:
 
 
 def build_cohort(settings: Study) -> Cohort:
-    data, federation = settings.data, settings.federation
-    schema = study_schema(settings)
+    """Reads the study's data and divides it into sites."""
+    data, federation, schema = settings.data, settings.federation, study_schema(settings)
+    if federation.column is not None:
+        federation = replace(federation, partition="column")
     dataset = replace(load(data, federation.partition == "column", federation.column), schema=schema)
-    rows_by_site = partition(dataset, federation, settings.seed)
+    federation = settle(federation, dataset, has_real_sites(data))
+    rows = partition(dataset, federation, settings.seed)
     external = None
     if settings.evaluation.name == "external":
-        other, start = _external(settings, dataset), len(dataset.records)
-        rows_by_site[f"{EXTERNAL}{other.sources[0]}"] = start + np.arange(len(other.records))
-        external = other.schema
-        dataset = join([dataset, conform(other, dataset.schema)])
-    rows_by_site = dict(sorted(rows_by_site.items()))
-    return Cohort(dataset, rows_by_site, plan_splits(settings.evaluation, settings.seed, list(rows_by_site)), external)
+        other = _external(settings, dataset)
+        external, other = other.schema, conform(other, schema)
+        site = Site.from_dataset(f"{EXTERNAL}{other.sources[0]}", other, list(real_sites(other, by_file=False)[1:]))
+        rows[site] = len(dataset.records) + np.arange(len(other.records))
+        dataset = join([dataset, other])
+    sites = sorted(rows, key=lambda site: site.name)
+    plan = plan_splits(settings.evaluation, settings.seed, [site.name for site in sites])
+    return Cohort(dataset, federation, sites, {site.name: rows[site] for site in sites}, plan, external)
 
 
 def announce(cohort: Cohort, settings: Study) -> None:
-    records = cohort.dataset.records
+    """Tells the user what was read, before the work begins."""
     synthetic = " (synthetic)" if cohort.dataset.schema.synthetic else ""
-    say(f"{settings.data.name}{synthetic}: {len(records):,} rows at {len(cohort.sites):,} sites")
+    dealt = ", dealt at random" if cohort.federation.partition in ("iid", "dirichlet") else ""
+    say(f"{settings.data.name}{synthetic}: {len(cohort.dataset.records):,} rows at {len(cohort.sites):,} sites{dealt}")
     for file in cohort.dataset.files:
         for note in file.notes:
             say(f"  {file.name}: {note}")

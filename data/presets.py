@@ -10,11 +10,15 @@ from runs.errors import UserError
 
 @dataclass(frozen=True)
 class PublicFile:
+    """A published data file, under its publisher's name."""
+
     name: str
     schema: str
     source: str
     cutoff: int | None = None  # the one its label was made with, where that is not the published one
     archive: str | None = None  # its path at the UCI repository
+    address: str | None = None  # of the file itself
+    has_real_sites: bool = False
 
 
 FILES = {
@@ -52,6 +56,14 @@ FILES = {
         4,
     ),
     "polish": PublicFile("QCHAT_dataset2 mendeley.sav", "polish", "https://doi.org/10.17632/tmpkt2mfkg.2"),
+    "waldren": PublicFile(
+        "Waldren_Cortex_Study2.xlsx",
+        "waldren",
+        "https://github.com/Lucy-Wal/Autism_ADHD_Adults",
+        address="https://raw.githubusercontent.com/Lucy-Wal/Autism_ADHD_Adults/"
+        "122db6df4e7e935ef1efd3abd3aa36f178d8856d/Data/Waldren_Cortex_Study2.xlsx",
+    ),
+    "ist": PublicFile("IST_baseline.csv", "ist", "https://doi.org/10.7488/ds/104", has_real_sites=True),
 }
 FILES["polish25"] = replace(FILES["polish"], schema="polish25")
 
@@ -86,9 +98,14 @@ def schema_of(data: Data) -> Schema:
     return load_schema("merged") if data.name == "merged" else file_schema(parts_of(data.name)[0])
 
 
+def has_real_sites(data: Data) -> bool:
+    """Whether a site column or several files, if this data has them, are sites that a study should keep."""
+    return data.name == "file" or (data.name in FILES and FILES[data.name].has_real_sites)
+
+
 def how_to_get(part: str, root: str) -> str:
     file = FILES[part]
-    if file.archive:
+    if file.archive or file.address:
         return f"Get it with: python -m data.fetch data={part} data.root={root}"
     return f"Download it from {file.source} and save it as {Path(root) / file.name}"
 

@@ -12,21 +12,22 @@ TEST = -1
 
 
 def deal(records: Records, shares: Array, generator: np.random.Generator) -> Array:
-    """A part for each row. Part p gets shares[label, p] of each class, and repeats stay together.
+    """A part for each row. Part p gets shares[label, p] of each class, and a block's rows stay together.
 
     Each class is laid out in random order and cut at a random offset, so a class too small to
-    reach every part is still dealt without bias.
+    reach every part is still dealt without bias. A block with any positive row goes with the positives.
     """
-    group = records.repeat_groups()
-    sizes = np.bincount(group, minlength=len(records))
+    _, first, block = np.unique(records.block, return_index=True, return_inverse=True)
+    leader = first[block]
+    rows, positives = np.bincount(leader, minlength=len(records)), np.bincount(leader, records.labels, len(records))
     order = generator.permutation(len(records))
     parts = np.zeros(len(records), dtype=np.int32)
-    for label, offset in enumerate(generator.random(2)):
-        leaders = order[(sizes[order] > 0) & (records.labels[order] == label)]
-        ends = np.cumsum(sizes[leaders])
-        positions = (ends - offset * sizes[leaders]) / max(sizes[leaders].sum(), 1)
-        parts[leaders] = np.searchsorted(np.cumsum(shares[label])[:-1], positions)
-    return np.asarray(parts[group])
+    by_class = (np.where(positives > 0, 0, rows), positives)
+    for sizes, offset, own_shares in zip(by_class, generator.random(2), shares, strict=True):
+        leaders = order[sizes[order] > 0]
+        positions = (np.cumsum(sizes[leaders]) - offset * sizes[leaders]) / max(sizes[leaders].sum(), 1)
+        parts[leaders] = np.searchsorted(np.cumsum(own_shares)[:-1], positions)
+    return np.asarray(parts[leader])
 
 
 def equal_shares(parts: int) -> Array:
@@ -48,7 +49,8 @@ class Split:
         """TEST, or the row's inner fold. The inner folds depend on the training rows alone."""
         training = np.full(len(records), site not in self.test_sites)
         if self.shares:
-            parts = deal(records, np.array([self.shares] * 2), stream(self.seed, "outer", site))
+            # Keyed by the shares too: two nearly equal training sets could be subtracted.
+            parts = deal(records, np.array([self.shares] * 2), stream(self.seed, "outer", site, *self.shares))
             training &= parts != self.test_part
         roles = np.full(len(records), TEST, dtype=np.int8)
         generator = stream(self.seed, "inner", site, self.name)

@@ -17,13 +17,20 @@ def grid(spec: Field) -> Array:
     return np.linspace(low, high, int(min(high - low + 1, MAX_BINS)) if whole else MAX_BINS)
 
 
+def grid_positions(spec: Field, column: Array) -> Array:
+    """The nearest point of the field's grid for each value. A missing value is one past the last."""
+    (low, high), bins = spec.bounds, len(grid(spec))
+    nearest = np.rint((column - low) / (high - low) * (bins - 1)).clip(0, bins - 1)
+    return np.asarray(np.nan_to_num(nearest, nan=bins), dtype=int)
+
+
 def field_sums(schema: Schema, values: Array) -> Sums:
+    """Each field's histogram and first two moments."""
     sums: Sums = {}
     for (name, spec), column in zip(schema.fields.items(), values.T, strict=True):
         low, high = spec.bounds
-        bins = len(grid(spec))
         share = (column[~np.isnan(column)] - low) / (high - low)
-        sums[f"{name}/histogram"] = np.bincount(np.rint(share * (bins - 1)).astype(int), minlength=bins)
+        sums[f"{name}/histogram"] = np.bincount(grid_positions(spec, column), minlength=len(grid(spec)) + 1)[:-1]
         sums[f"{name}/moments"] = np.array([share.sum(), share @ share])
     return sums
 

@@ -1,47 +1,61 @@
 """An extreme learning machine as a scikit-learn classifier."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field, TypeAdapter
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from conf.bounds import Activation, Balance, ElmReadout
+from conf.bounds import Activation, Balance, Count, ElmReadout, NotNegative, Positive
+from data.people import find_blocks, numbered
 from elm.folds import Folds, row_weights, synthetic_rows
 from elm.hidden import ensemble_scores, hidden_layer, random_weights
 from elm.readout import logistic, ridge
 from evaluation.counts import BINS, crosstab, to_bins
-from learners.calibration import fit_decision
+from learners.calibration import platt_scaling
 from runs.arrays import Array, sigmoid
 
 CALIBRATION_ROWS = 20_000
 
-SHARED_CONSTRAINTS = {
-    "activation": [StrOptions({"sigmoid", "tanh", "rbf"})],
-    "readout": [StrOptions({"ridge", "logistic"})],
-    "balance": [StrOptions({"none", "weights", "smote"})],
-    "weight_scale": [Interval(Real, 0, None, closed="neither")],
-    "cv": [Interval(Integral, 2, None, closed="left")],
-    "random_state": ["random_state"],
-}
+
+@dataclass(frozen=True)
+class ElmParameters:
+    """The bounds of the parameters that the classifier and the selector share."""
+
+    activation: Activation
+    readout: ElmReadout
+    balance: Balance
+    weight_scale: Positive
+    cv: Annotated[int, Field(ge=2)]
 
 
-def validated(estimator: Any, X: Any, y: Any) -> tuple[Array, Array, Array]:
-    """The inputs as float64, the two classes, and each row's class as 0 or 1."""
-    estimator._validate_params()
+@dataclass(frozen=True)
+class _Parameters(ElmParameters):
+    n_hidden: Count
+    alpha: NotNegative
+    n_estimators: Count
+
+
+def validated(
+    estimator: Any, parameters: type[ElmParameters], X: Any, y: Any, people: Any
+) -> tuple[Array, Array, Array, Array]:
+    """The inputs as float64, the two classes, each row's class as 0 or 1, and the rows that must share a fold."""
+    TypeAdapter(parameters).validate_python(estimator.get_params())
     X, y = validate_data(estimator, X, y, dtype=np.float64)
     check_classification_targets(y)
+    check_consistent_length(X, people)
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) != 2:
         raise ValueError(f"Only binary classification is supported. y has {len(classes)} class(es).")
-    return X, classes, labels
+    return X, classes, labels, find_blocks(X)[0] if people is None else numbered(np.asarray(people).tolist())
 
 
 def seed_from(random_state: Any) -> int:
+    """A plain seed, from whatever scikit-learn allows as `random_state`."""
     return int(check_random_state(random_state).randint(2**31))
 
 
@@ -65,14 +79,8 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     input_weights_ : (n_estimators, inputs + 1, n_hidden), with the biases in the last row.
     output_weights_ : (n_estimators, n_hidden + 1), with the intercept last.
     calibration_ : Platt scaling, fitted on `out_of_fold_counts_`.
+    out_of_fold_rows_, out_of_fold_scores_ : the rows behind those counts, and their scores before calibration.
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = SHARED_CONSTRAINTS | {
-        "n_hidden": [Interval(Integral, 1, None, closed="left")],
-        "alpha": [Interval(Real, 0, None, closed="left")],
-        "n_estimators": [Interval(Integral, 1, None, closed="left")],
-        "input_weights": ["array-like", None],
-    }
 
     def __init__(
         self,
@@ -106,8 +114,9 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         problem = design, labels, row_weights(labels, self.balance), self.alpha
         return ridge(*problem) if self.readout == "ridge" else logistic(*problem)[0]
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, self.classes_, labels = validated(self, X, y)
+    def fit(self, X: Any, y: Any, people: Any = None) -> Self:
+        """Rows with one value in `people` stay in one calibration fold."""
+        X, self.classes_, labels, together = validated(self, _Parameters, X, y, people)
         seed = seed_from(self.random_state)
         generator = np.random.default_rng(seed)
         layers = np.array([random_weights(X.shape[1], self.n_hidden, generator) for _ in range(self.n_estimators)])
@@ -122,10 +131,11 @@ class ELMClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.output_weights_ = np.array([self._fit_readout(self._design(inputs, layer), targets) for layer in layers])
 
         sample = generator.permutation(len(X))[:CALIBRATION_ROWS]
-        folds = Folds.deal(X[sample], labels[sample], self.cv, self.balance, seed)
+        folds = Folds.deal(X[sample], labels[sample], self.cv, self.balance, seed, together[sample])
         scores = [folds.scores(self._design(folds.inputs, layer), self.readout, self.alpha) for layer in layers]
-        self.out_of_fold_counts_ = crosstab((2, BINS), folds.real_labels, to_bins(np.mean(scores, axis=0)))
-        self.calibration_ = fit_decision(self.out_of_fold_counts_)
+        self.out_of_fold_rows_, self.out_of_fold_scores_ = sample[folds.given_row], np.mean(scores, axis=0)
+        self.out_of_fold_counts_ = crosstab((2, BINS), folds.real_labels, to_bins(self.out_of_fold_scores_))
+        self.calibration_ = platt_scaling(self.out_of_fold_counts_)
         return self
 
     def decision_function(self, X: Any) -> Array:

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from conf.bounds import Balance, ElmReadout
+from data.people import find_blocks
 from data.records import Records
 from data.splitting import deal, equal_shares
 from elm.readout import logistic, penalised, solver
@@ -42,11 +43,18 @@ class Folds:
     blocks: list[slice]
     trains_on: Array  # by fold and block
     fold_of_row: Array  # for the real rows
+    given_row: Array  # each real row's position among those given
 
     @classmethod
-    def deal(cls, inputs: Array, labels: Array, count: int, balance: Balance, seed: int) -> "Folds":
-        """Stratified, with repeats kept together. SMOTE sees only the rows that a fold trains on."""
-        folds = deal(Records(inputs, labels), equal_shares(count), np.random.default_rng(seed))
+    def deal(
+        cls, inputs: Array, labels: Array, count: int, balance: Balance, seed: int, together: Array | None = None
+    ) -> "Folds":
+        """Stratified. Rows that share a number in `together` share a fold; by default rare copies do.
+
+        SMOTE sees only the rows that a fold trains on.
+        """
+        together = find_blocks(inputs)[0] if together is None else together
+        folds = deal(Records(inputs, labels, block=together), equal_shares(count), np.random.default_rng(seed))
         order = np.argsort(folds, kind="stable")
         inputs, labels, folds = inputs[order], labels[order], folds[order]
         added = [synthetic_rows(inputs[folds != k], labels[folds != k], balance, seed) for k in range(count)]
@@ -59,6 +67,7 @@ class Folds:
             [slice(*pair) for pair in pairwise(ends.tolist())],
             np.hstack([1 - np.eye(count), np.eye(count)]),
             folds,
+            order,
         )
 
     @property

@@ -10,7 +10,8 @@ from conf.bounds import Activation, Balance, ElmReadout, ScalerName, Scoring
 from data.scaling import Scaler
 from elm.folds import Folds
 from elm.hidden import hidden_layer, random_weights
-from evaluation.counts import auc_and_variance, crosstab
+from evaluation.concordance import auc_of
+from evaluation.counts import crosstab
 from optimizers.lattice import FINE_LEVELS, Lattice
 from runs.arrays import Array
 
@@ -78,10 +79,11 @@ class MaskObjective:
         scorer: Scorer,
         seed: int,
         mapper: Callable[..., Iterable[Any]] = map,
+        together: Array | None = None,
     ) -> None:
         self.space, self.scorer, self.lattice = space, scorer, space.lattice
         self.weights = random_weights(inputs.shape[1], max(space.n_hidden), np.random.default_rng(seed))
-        self.folds = Folds.deal(inputs, labels, scorer.cv, scorer.balance, seed)
+        self.folds = Folds.deal(inputs, labels, scorer.cv, scorer.balance, seed, together)
         self.scalers = {name: Scaler.fit(name, inputs) for name in space.scaler}
         self.mapper = mapper
         self._known: dict[bytes, dict[str, Any]] = {}
@@ -97,7 +99,7 @@ class MaskObjective:
         scores, labels = self.folds.scores(design, scorer.readout, choice.alpha), self.folds.real_labels
         if scorer.scoring == "auc":
             distinct, ranks = np.unique(scores, return_inverse=True)
-            return auc_and_variance(crosstab((2, len(distinct)), labels, ranks))[0]
+            return auc_of(crosstab((2, len(distinct)), labels, ranks))
         confusion = crosstab((2, 2), labels, scores > 0)
         return float((confusion.diagonal() / np.maximum(confusion.sum(axis=1), 1)).mean())
 

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Self
 
 import numpy as np
 from joblib import effective_n_jobs
+from pydantic import Field
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import ClassifierTags
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from conf.bounds import Activation, Balance, ElmReadout, ScalerName, Scoring
-from elm.classifier import SHARED_CONSTRAINTS, seed_from, validated
+from conf.bounds import Activation, Balance, Count, ElmReadout, ScalerName, Scoring
+from elm.classifier import ElmParameters, seed_from, validated
 from elm.objective import MaskObjective, Scorer, Space
 from optimizers.contract import Budget, Result, maximize
 from optimizers.glowworm import Glowworm, Rules
@@ -26,6 +25,19 @@ from runs.memory import keep_freed_memory
 HIDDEN_SIZES = tuple(range(20, 201, 20))
 PENALTIES = tuple(float(f"1e{power}") for power in range(-6, 3))
 SCALERS: tuple[ScalerName, ...] = ("minmax", "standard", "robust", "unit_norm")
+
+
+@dataclass(frozen=True)
+class _Parameters(ElmParameters):
+    tune_weights: bool
+    scoring: Scoring
+    size_penalty: Annotated[float, Field(ge=0, le=1)]
+    n_jobs: int | None
+    patience: Count | None
+    population: Count
+    iterations: Count
+    n_repeats: Count
+    max_rows: Count
 
 
 def glowworm_search(objective: MaskObjective, budget: Budget, patience: int | None) -> Result:
@@ -71,22 +83,6 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     pareto_ : the trials that no smaller one matched in score.
     history_ : for each repeat, the best J after each generation.
     """
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = SHARED_CONSTRAINTS | {
-        "groups": ["array-like", None],
-        "n_hidden": [Interval(Integral, 1, None, closed="left"), "array-like"],
-        "alpha": [Interval(Real, 0, None, closed="left"), "array-like"],
-        "scaler": [StrOptions(set(SCALERS)), list, tuple],
-        "tune_weights": ["boolean"],
-        "scoring": [StrOptions({"balanced_accuracy", "auc"})],
-        "size_penalty": [Interval(Real, 0, 1, closed="both")],
-        "n_jobs": [Integral, None],
-        "patience": [Interval(Integral, 1, None, closed="left"), None],
-        **{
-            name: [Interval(Integral, 1, None, closed="left")]
-            for name in ("population", "iterations", "n_repeats", "max_rows")
-        },
-    }
 
     def __init__(
         self,
@@ -147,8 +143,9 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         by_class = [generator.permutation(np.flatnonzero(labels == label)) for label in (0, 1)]
         return np.concatenate([rows[: max(len(rows) * self.max_rows // len(labels), self.cv)] for rows in by_class])
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, _, labels = validated(self, X, y)
+    def fit(self, X: Any, y: Any, people: Any = None) -> Self:
+        """Rows with one value in `people` stay in one fold of the search."""
+        X, _, labels, together = validated(self, _Parameters, X, y, people)
         space = self._space(X.shape[1])
         scorer = Scorer(**{field.name: getattr(self, field.name) for field in fields(Scorer)})
         generator = np.random.default_rng(seed_from(self.random_state))
@@ -158,7 +155,7 @@ class GlowwormSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(effective_n_jobs(self.n_jobs)) as pool:
             for seed in generator.integers(2**31, size=self.n_repeats).tolist():
                 rows = self._sample(labels, np.random.default_rng(seed))
-                objectives.append(MaskObjective(X[rows], labels[rows], space, scorer, seed, pool.map))
+                objectives.append(MaskObjective(X[rows], labels[rows], space, scorer, seed, pool.map, together[rows]))
                 budget = Budget(len(space.lattice.levels), self.population, self.iterations, seed)
                 results.append(glowworm_search(objectives[-1], budget, self.patience))
         choices = [objective.choice(result.position) for objective, result in zip(objectives, results, strict=True)]

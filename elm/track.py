@@ -1,6 +1,5 @@
 """Selects features and fits the ELM on one split's pooled training rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,8 +13,10 @@ from data.scaling import Scaler
 from data.splitting import Split
 from elm.classifier import ELMClassifier
 from elm.selector import GlowwormSelector
-from evaluation.summary import Population, describe_population, require_trainable, training_sums
-from learners.calibration import fit_decision
+from evaluation.counts import BINS, crosstab, to_bins
+from evaluation.requirements import require_trainable
+from evaluation.summary import Population, describe_population, training_sums
+from learners.calibration import fit_decision, threshold_for
 from learners.model import Fitted
 from runs.arrays import add_up
 from runs.folder import RunFolder
@@ -24,8 +25,11 @@ from runs.seeds import digest, stream
 
 @dataclass(frozen=True)
 class ElmFit:
+    """One split's model, with the record of its search."""
+
     model: Fitted
     population: Population
+    wanted_sensitivity: float | None
     search: dict[str, Any]
     trials: list[dict[str, Any]]
 
@@ -57,19 +61,24 @@ def _fit(cohort: Cohort, split: Split, settings: ElmRun) -> ElmFit:
         weight_scale=elm.weight_scale,
         cv=elm.folds,
         random_state=seed,
-    ).fit(inputs, training.labels)
+    ).fit(inputs, training.labels, training.block)
 
     kept = np.flatnonzero(selector.support_)
     preprocessor = Preprocessor(
         tuple(columns[index] for index in kept), Scaler.fit(selector.best_scaler_, inputs[:, kept])
     )
     classifier = ELMClassifier(**selector.best_params_, n_estimators=elm.ensemble, random_state=seed)
-    classifier.fit(preprocessor.transform(training.values), training.labels)
+    classifier.fit(preprocessor.transform(training.values), training.labels, training.block)
+    held, bins = training[classifier.out_of_fold_rows_], to_bins(classifier.out_of_fold_scores_)
+    weighted, threshold = (
+        crosstab((2, BINS), held.labels, bins, weights=held.weights),
+        threshold_for(settings.threshold, schema, sums),
+    )
     model = Fitted(
         "gso_elm",
         {"activation": elm.activation, "weight_scale": elm.weight_scale},
         preprocessor,
-        fit_decision(classifier.out_of_fold_counts_, settings.threshold.sensitivity),
+        fit_decision(classifier.out_of_fold_counts_, weighted, threshold),
         {"input": classifier.input_weights_, "output": classifier.output_weights_},
     )
 
@@ -94,18 +103,20 @@ def _fit(cohort: Cohort, split: Split, settings: ElmRun) -> ElmFit:
         | {"penalty": t["alpha"], "scaler": t["scaler"], "score": t["score"], "fitness": t["j"]}
         for t in selector.trials_
     ]
-    return ElmFit(model, describe_population(schema, sums), search, trials)
+    return ElmFit(model, describe_population(schema, sums), threshold.sensitivity, search, trials)
 
 
 def fit_elm(cohort: Cohort, split: Split, settings: ElmRun, folder: RunFolder) -> ElmFit:
+    """The split's fit, or the one that an earlier attempt stored."""
     return folder.once(digest(split, "elm"), ElmFit, partial(_fit, cohort, split, settings))
 
 
-def describe_selection(splits: Sequence[Split], fits: Sequence[ElmFit]) -> dict[str, Any]:
+def describe_selection(by_split: dict[Split, ElmFit]) -> dict[str, Any]:
     """The frequency is over all repeats of all splits."""
+    fits = by_split.values()
     names = dict.fromkeys(name for fit in fits for name in fit.search["frequency"])
     return {
         "frequency": {name: float(np.mean([fit.search["frequency"].get(name, 0) for fit in fits])) for name in names},
         "runs": sum(len(fit.search["best_by_generation"]) for fit in fits),
-        "searches": {split.name: fit.search for split, fit in zip(splits, fits, strict=True)},
+        "searches": {split.name: fit.search for split, fit in by_split.items()},
     }

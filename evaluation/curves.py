@@ -4,13 +4,13 @@ import numpy as np
 
 from evaluation.counts import CENTRES
 from evaluation.intervals import proportion
+from evaluation.metrics import Curve
 from runs.arrays import Array, sigmoid
 
 MAX_POINTS = 200
 RISK_THRESHOLDS = np.arange(1, 50) / 50
 PROBABILITIES = sigmoid(CENTRES)
-
-Curve = dict[str, list[float]]
+RARE = 0.1
 
 
 def _curve(**axes: Array) -> Curve:
@@ -18,6 +18,7 @@ def _curve(**axes: Array) -> Curve:
 
 
 def ranking_curves(counts: Array) -> dict[str, Curve]:
+    """The ROC and precision–recall curves."""
     false, true = np.cumsum(counts[:, counts.sum(axis=0) > 0][:, ::-1], axis=1)
     along = false / false[-1] + true / true[-1]
     kept = np.unique(np.searchsorted(along, np.linspace(0, 2, MAX_POINTS)))
@@ -28,17 +29,28 @@ def ranking_curves(counts: Array) -> dict[str, Curve]:
     }
 
 
-def net_benefit(false_positives: Array | float, true_positives: Array | float, rows: float) -> Curve:
-    odds = RISK_THRESHOLDS / (1 - RISK_THRESHOLDS)
-    return _curve(threshold=RISK_THRESHOLDS, net_benefit=(true_positives - false_positives * odds) / rows)
+def _risk_thresholds(prevalence: float) -> Array:
+    """Where the condition is rare, so are high risks, and the low ones need finer steps."""
+    return np.union1d(RISK_THRESHOLDS, np.arange(1, 50) / 500) if prevalence < RARE else RISK_THRESHOLDS
 
 
-def decision_curve(counts: Array) -> Curve:
-    false, true = counts @ (PROBABILITIES[:, None] >= RISK_THRESHOLDS)
-    return net_benefit(false, true, counts.sum())
+def net_benefit(false_positive_rate: Array | float, sensitivity: Array | float, prevalence: float) -> Curve:
+    """Cases found less needless referrals, per person, with the referrals weighed by the odds of each risk."""
+    risks = _risk_thresholds(prevalence)
+    benefit = sensitivity * prevalence - false_positive_rate * (1 - prevalence) * risks / (1 - risks)
+    return _curve(threshold=risks, net_benefit=benefit)
+
+
+def decision_curve(counts: Array, prevalence: float, shift: float) -> Curve:
+    """The net benefit of referring from each risk, once `shift` has moved the log-odds to this prevalence."""
+    referred = sigmoid(CENTRES + shift)[:, None] >= _risk_thresholds(prevalence)
+    false, true = counts / counts.sum(axis=1, keepdims=True) @ referred
+    return net_benefit(false, true, prevalence)
 
 
 def probability_curves(counts: Array) -> dict[str, Curve]:
+    """The calibration curve, and the distribution of the probabilities in each class."""
+
     def in_bands(bands: int, weights: Array) -> Array:
         return np.histogram(PROBABILITIES, bands, (0, 1), weights=weights)[0]
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from data.encoding import Preprocessor
 from data.records import Records
 from runs.arrays import Array, Sums, log_losses
 
@@ -14,11 +13,11 @@ ROWS_PER_SITE, SCORED_PER_SITE = 1000, 20_000
 
 def importance_sums(
     log_odds: Callable[[Array], Array],
-    preprocessor: Preprocessor,
+    fields: list[int],
     records: Records,
     generator: np.random.Generator,
 ) -> Sums:
-    fields = preprocessor.fields  # shuffling another changes nothing
+    """The rise in the summed loss for each of the `fields` that the model reads, and the rows behind it."""
     records = records[generator.permutation(len(records))[: min(ROWS_PER_SITE, SCORED_PER_SITE // len(fields))]]
     variants = np.repeat(records.values[None], len(fields) + 1, axis=0)
     for variant, field in zip(variants[1:], fields, strict=True):

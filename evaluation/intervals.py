@@ -1,126 +1,136 @@
-"""95% intervals for single measures and for paired differences."""
+"""95% intervals for single measures and for paired differences. They count people, and allow for weights."""
 
 from dataclasses import dataclass
+from math import sqrt
 from statistics import NormalDist
 
 import numpy as np
 
-from evaluation.counts import mean_and_variance, placements
 from runs.arrays import Array, logit, sigmoid
-from runs.seeds import stream
 
 Z = NormalDist().inv_cdf(0.975)
-RESAMPLES = 1000
+REFINEMENTS = 30
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A figure with its 95% interval."""
+
     value: float
     low: float
     high: float
 
 
-def proportion(successes: float, trials: float) -> Estimate | None:
-    """Wilson's score interval."""
+def _wilson_end(share: float, trials: float, side: int) -> float:
+    reach = Z * sqrt(share * (1 - share) * trials + Z**2 / 4)
+    return (share * trials + Z**2 / 2 + side * reach) / (trials + Z**2)
+
+
+def proportion(successes: float, trials: float, unit_sizes: tuple[float, float] = (1.0, 1.0)) -> Estimate | None:
+    """Wilson's score interval.
+
+    `unit_sizes` is how much of the total one independent success, and one failure, makes up. The
+    variance of a share p is then p(1 − p)·((1 − p)·first + p·second) / trials.
+    """
     if trials == 0:
         return None
-    centre = (successes + Z**2 / 2) / (trials + Z**2)
-    reach = Z * np.sqrt(successes * (trials - successes) / trials + Z**2 / 4) / (trials + Z**2)
-    low, high = centre - reach if successes else 0, centre + reach if successes < trials else 1
-    return Estimate(float(successes / trials), float(low), float(high))
+    share, (success, failure) = min(float(successes / trials), 1.0), unit_sizes
+    ends = [share, share]
+    for _ in range(1 if success == failure else REFINEMENTS):
+        ends = [
+            _wilson_end(share, trials / ((1 - p) * success + p * failure), s)
+            for p, s in zip(ends, (-1, 1), strict=True)
+        ]
+    return Estimate(share, float(ends[0]) if share else 0.0, float(ends[1]) if share < 1 else 1.0)
 
 
-def f1_score(true_positives: float, errors: float) -> Estimate | None:
-    """F1 = 2J / (1 + J), where J = TP / (TP + FP + FN) is a proportion with a Wilson interval."""
-    j = proportion(true_positives, true_positives + errors)
-    return None if j is None else Estimate(*(2 * end / (1 + end) for end in (j.value, j.low, j.high)))
+@dataclass(frozen=True)
+class CellTotals:
+    """The weighted rows in each cell of a table by label and flags, with their `products_by_person`.
+
+    The first half of the cells has label 0 and the second label 1. Methods take lists of cells.
+    """
+
+    totals: Array
+    products: Array
+
+    def people(self, cells: list[int]) -> float:
+        """The number of equally weighted people that these cells are worth (Kish 1965)."""
+        squares = self.products[cells][:, cells].sum()
+        return float(self.totals[cells].sum() ** 2 / squares) if squares else 0.0
+
+    def _usual_size(self, cells: list[int]) -> float:
+        """How much one more person in these cells would add. Rows with the same flags and either label say so."""
+        half = len(self.totals) // 2
+        alike = sorted({cell % half + label for cell in cells for label in (0, half)})
+        total = self.totals[alike].sum()
+        return float(self.products.diagonal()[alike].sum() / total) if total else 1.0
+
+    def share(self, successes: list[int], failures: list[int]) -> Estimate | None:
+        """The share of successes among successes and failures."""
+        both = np.zeros((2, len(self.totals)))
+        both[0, successes] = both[1, failures] = 1
+        totals, products = both @ self.totals, both @ self.products @ both.T
+        # A rare, heavily weighted miss may not have been seen at all, so one usual person is added to each side.
+        usual = np.array([self._usual_size(successes), self._usual_size(failures)])
+        sizes = (products.diagonal() + usual**2) / (totals + usual)
+        # A person with both successes and failures varies less than two people would.
+        contrast = np.array([totals[1], -totals[0]])
+        if products[0, 1]:
+            sizes *= max(contrast @ products @ contrast / (contrast**2 @ products.diagonal()), 0.5)
+        return proportion(totals[0], totals.sum(), (sizes[0], sizes[1]))
+
+    def difference(self, gains: list[int], losses: list[int], among: list[int]) -> Estimate | None:
+        """The share of `among` in `gains`, less that in `losses`: Agresti and Min's interval for paired proportions."""
+        if not (pairs := self.totals[among].sum()):
+            return None
+        signs, inside = np.zeros((2, len(self.totals)))
+        signs[gains], signs[losses], inside[among] = 1, -1, 1
+        gain, loss = self._usual_size(gains), self._usual_size(losses)
+        padded = pairs + gain + loss
+        centre = (signs @ self.totals + (gain - loss) / 2) / padded
+        contrast = signs - centre * inside
+        variance = (contrast @ self.products @ contrast + (gain**2 + loss**2) / 2) / padded**2
+        return _around(signs @ self.totals / pairs, centre, variance)
+
+
+def paired_proportions(only_first: int, only_second: int, pairs: int) -> Estimate | None:
+    """First minus second, from the unweighted pairs where just one is right."""
+    counts = np.array([only_first, only_second, pairs - only_first - only_second, 0, 0, 0])
+    return CellTotals(counts, np.diag(counts)).difference([0], [1], [0, 1, 2])
+
+
+def f1_score(jaccard: Estimate | None) -> Estimate | None:
+    """F1 = 2J / (1 + J), where J = TP / (TP + FP + FN) is a proportion."""
+    return jaccard and Estimate(*(2 * end / (1 + end) for end in (jaccard.value, jaccard.low, jaccard.high)))
+
+
+def _around(value: float, centre: float, variance: float) -> Estimate:
+    reach = Z * sqrt(max(variance, 0))
+    return Estimate(float(value), float(max(centre - reach, -1)), float(min(centre + reach, 1)))
 
 
 def area_under_curve(auc: float, variance: float, smaller_class: float) -> Estimate | None:
     """DeLong's variance on the logit scale.
 
     That is zero when the classes are fully apart. Wilson's interval then stands in, since no
-    AUC varies more than a proportion of as many rows as the smaller class has.
+    AUC varies more than a proportion of as many people as the smaller class has.
     """
-    if smaller_class < 2 or variance < 1e-20:
-        return proportion(min(auc, 1.0) * smaller_class, smaller_class)
-    reach = Z * np.sqrt(variance) / (auc * (1 - auc))
-    return Estimate(auc, *sigmoid(logit(auc) + np.array([-reach, reach])).tolist())
-
-
-def _around(value: float, centre: float, variance: float) -> Estimate:
-    reach = Z * float(np.sqrt(variance))
-    return Estimate(float(value), float(max(centre - reach, -1)), float(min(centre + reach, 1)))
-
-
-def _never_certain(difference: Estimate, rows: float) -> Estimate:
-    """Where no row disagrees, an interval has no width, though other rows might: up to Wilson's share for none."""
-    if difference.high - difference.low > 1e-10:
-        return difference
-    return _around(difference.value, difference.value, (Z / (rows + Z**2)) ** 2)
-
-
-def paired_proportions(only_first: float, only_second: float, pairs: float) -> Estimate | None:
-    """First minus second, from the pairs where just one is right (Agresti and Min's interval)."""
-    if pairs == 0:
+    if np.isnan(auc):
         return None
-    gain, disagreement, n = only_first - only_second, only_first + only_second + 1, pairs + 2
-    return _around(gain / pairs, gain / n, (disagreement - gain**2 / n) / n**2)
+    if smaller_class < 2 or variance < 1e-20 or auc in (0, 1):
+        return proportion(auc * smaller_class, smaller_class)
+    reach = Z * sqrt(variance * smaller_class / (smaller_class - 1)) / (auc * (1 - auc))
+    return Estimate(float(auc), *sigmoid(logit(auc) + np.array([-reach, reach])).tolist())
 
 
-@dataclass(frozen=True)
-class Paired:
-    """Rows ranked by two scores: `counts[label, cell]` of them have ranks `first[cell]` and `second[cell]`."""
+def auc_difference(difference: float, variance: float, smaller_class: float) -> Estimate | None:
+    """DeLong's interval for two scores of the same people.
 
-    first: Array
-    second: Array
-    counts: Array
-
-    @classmethod
-    def from_table(cls, joint: Array) -> "Paired":
-        first, second = np.nonzero(joint.sum(axis=0))
-        return cls(first, second, joint[:, first, second])
-
-    @classmethod
-    def from_rows(cls, first: Array, second: Array, labels: Array) -> "Paired":
-        return cls(first, second, np.array([labels == 0, labels == 1], dtype=int))
-
-    @property
-    def has_both_classes(self) -> bool:
-        return bool(self.counts.sum(axis=1).all())
-
-
-def _by_rank(ranks: Array, counts: Array) -> Array:
-    return np.array([np.bincount(ranks, weights=of_class) for of_class in counts])
-
-
-def auc_difference(paired: Paired) -> Estimate | None:
-    """First minus second, by DeLong's test for two scores of the same rows."""
-    if not paired.has_both_classes:
-        return None
-    first, second = (placements(_by_rank(ranks, paired.counts))[:, ranks] for ranks in (paired.first, paired.second))
-    difference, variance = mean_and_variance(first - second, paired.counts)
-    return _never_certain(_around(difference, difference, variance), paired.counts.sum(axis=1).min())
-
-
-def specificity_gain(paired: Paired, second_flags_from: int) -> Estimate | None:
-    """The first score's specificity, read off its ROC curve at the second's sensitivity, minus the
-    second's. The interval is a percentile bootstrap within each class.
+    Where no person tells them apart it would have no width, though others might: up to Wilson's share for none.
     """
-    if not paired.has_both_classes:
+    if np.isnan(difference):
         return None
-    # Of the second score only the decision matters, and fewer cells resample faster.
-    merged = _by_rank(2 * paired.first + (paired.second >= second_flags_from), paired.counts).astype(int)
-    cells = np.flatnonzero(merged.sum(axis=0))
-    (ranks, flagged), observed = np.divmod(cells, 2), merged[:, cells]
-
-    def gain(counts: Array) -> float:
-        false, true = np.pad(np.cumsum(_by_rank(ranks, counts)[:, ::-1], axis=1), ((0, 0), (1, 0)))
-        rule_false, rule_true = counts @ flagged
-        reached = int(np.searchsorted(true, rule_true))
-        segment = slice(max(reached - 1, 0), reached + 1)
-        return float((rule_false - np.interp(rule_true, true[segment], false[segment])) / false[-1])
-
-    generator, totals = stream("bootstrap"), observed.sum(axis=1)
-    gains = [gain(generator.multinomial(totals, observed / totals[:, None])) for _ in range(RESAMPLES)]
-    return _never_certain(Estimate(gain(observed), *np.quantile(gains, [0.025, 0.975]).tolist()), totals[0])
+    if smaller_class < 2 or variance < 1e-16:
+        return _around(difference, difference, (Z / (smaller_class + Z**2)) ** 2)
+    return _around(difference, difference, variance * smaller_class / (smaller_class - 1))

@@ -1,138 +1,225 @@
-"""Each model's entry in metrics.json, from the summed tallies. A measure that is undefined is null."""
+"""The content of metrics.json, as typed records. A measure that is undefined is None."""
 
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-import numpy as np
+from pydantic import TypeAdapter
 
-from data.schema import Schema
-from data.score_rule import margins
-from evaluation.counts import auc_and_variance
-from evaluation.curves import decision_curve, net_benefit, probability_curves, ranking_curves
-from evaluation.intervals import (
-    Estimate,
-    Paired,
-    area_under_curve,
-    auc_difference,
-    f1_score,
-    paired_proportions,
-    proportion,
-    specificity_gain,
-)
-from evaluation.outcomes import ITEM_SUM, SCORE_RULE, Grouping
-from runs.arrays import Array, Sums
+from evaluation.intervals import Estimate
+from runs.errors import checked
 
-TRAINED_ON = {
-    "cnn_lstm": "federation",
-    "logistic": "federation",
-    "gso_elm": "pooled data",
-    "pooled": "pooled data",
-    "site_alone": "each site's own data",
-}
+CHOSEN = "chosen"  # the whole procedure: in each split, the family that its inner folds chose
+
+Verdict = Literal["better", "worse", "cannot_tell"]
+Curve = dict[str, list[float]]  # values by axis
 
 
-def as_json(estimate: Estimate | None) -> dict[str, float] | None:
-    return None if estimate is None else asdict(estimate)
+@dataclass(frozen=True)
+class Confusion:
+    """Labelled test rows by label and flag, as counted."""
+
+    tp: int
+    fp: int
+    fn: int
+    tn: int
 
 
-def measures(confusion: Array, auc: float, auc_variance: float, has_flags: bool = True) -> dict[str, Any]:
-    (tn, fp), (fn, tp) = confusion.astype(int).tolist()
-    of_flags = {
-        "accuracy": proportion(tp + tn, tp + tn + fp + fn),
-        "precision": proportion(tp, tp + fp),
-        "recall": proportion(tp, tp + fn),
-        "specificity": proportion(tn, tn + fp),
-        "f1": f1_score(tp, fp + fn),
-    }
-    estimates = of_flags if has_flags else dict.fromkeys(of_flags)
-    estimates["auc"] = area_under_curve(float(auc), float(auc_variance), min(tp + fn, tn + fp))
-    return {
-        "n": tp + tn + fp + fn,
-        "positives": tp + fn,
-        **{name: estimate and estimate.value for name, estimate in estimates.items()},
-        "intervals": {name: estimate and [estimate.low, estimate.high] for name, estimate in estimates.items()},
-        "confusion": {"tp": tp, "fp": fp, "fn": fn, "tn": tn} if has_flags else None,
-    }
+@dataclass(frozen=True, kw_only=True)
+class Measures:
+    """How one scorer did on some test rows. The rates are corrected for follow-up, and the counts are not."""
+
+    n: int
+    positives: int
+    accuracy: float | None
+    precision: float | None
+    recall: float | None
+    specificity: float | None
+    f1: float | None
+    auc: float | None
+    intervals: dict[str, tuple[float, float] | None]  # by the name of the measure
+    confusion: Confusion | None  # None for a score without a cut-off
+
+    def estimate(self, measure: str) -> Estimate | None:
+        """The measure of this name, with its interval."""
+        interval = self.intervals[measure]
+        return interval and Estimate(getattr(self, measure), *interval)
 
 
-def predictive_values(entry: dict[str, Any], prevalence: float) -> dict[str, Any] | None:
-    """By Bayes' rule. The range takes sensitivity and specificity at the same end of their intervals."""
-    if entry["recall"] is None or entry["specificity"] is None:
-        return None
-    caught, cleared = (np.array([entry[m], *entry["intervals"][m]]) for m in ("recall", "specificity"))
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """One scorer minus another on the same people, each at the threshold that it ships with."""
 
-    def share(right: Array, wrong: Array) -> dict[str, float] | None:
-        return as_json(Estimate(*(right / (right + wrong)).tolist())) if (right + wrong).all() else None
-
-    return {
-        "positive": share(caught * prevalence, (1 - cleared) * (1 - prevalence)),
-        "negative": share(cleared * (1 - prevalence), (1 - caught) * prevalence),
-        "flagged_share": float(caught[0] * prevalence + (1 - cleared[0]) * (1 - prevalence)),
-    }
+    n: int
+    positives: int
+    auc: Estimate | None
+    accuracy: Estimate | None = None
+    recall: Estimate | None = None
+    specificity: Estimate | None = None
+    verdict: Verdict = "cannot_tell"  # by the AUC
 
 
-def _versus(schema: Schema, sums: Sums, name: str, reference: str) -> dict[str, Any]:
-    paired = Paired.from_table(sums[f"{name}/{reference}/ranks"])
-    differences = {"auc": auc_difference(paired)}
-    if reference == SCORE_RULE and schema.score:
-        negatives, positives = sums[f"{name}/{reference}/flags"]
-        cleared, caught = (negatives[0, 1], negatives[1, 0]), (positives[1, 0], positives[0, 1])
-        differences |= {
-            "accuracy": paired_proportions(cleared[0] + caught[0], cleared[1] + caught[1], paired.counts.sum()),
-            "recall": paired_proportions(*caught, positives.sum()),
-            "specificity": paired_proportions(*cleared, negatives.sum()),
-            "specificity_at_rule_sensitivity": specificity_gain(paired, -margins(schema, schema.score).start),
-        }
-    counts = {"n": int(paired.counts.sum()), "positives": int(paired.counts[1].sum())}
-    return counts | {measure: as_json(difference) for measure, difference in differences.items()}
+@dataclass(frozen=True)
+class PredictiveValues:
+    """What a flag, and its absence, mean at the study's prevalence."""
+
+    positive: Estimate | None
+    negative: Estimate | None
+    flagged_share: float
 
 
-def _groups(schema: Schema, sums: Sums, name: str, grouping: Grouping) -> dict[str, dict[str, Any]]:
-    areas = {"site": (grouping.sites, sums[f"{name}/site/auc"])} if grouping.sites else {}
-    for by, (names, _) in grouping.subgroups(schema, np.empty((0, len(schema.fields)))).items():
-        areas[by] = names, np.array([auc_and_variance(counts) for counts in sums[f"{name}/{by}/ranks"]])
-    return {
-        by: {
-            group: measures(confusion, auc, variance, name != ITEM_SUM)
-            for group, confusion, (auc, variance) in zip(names, sums[f"{name}/{by}/confusion"], aucs, strict=True)
-            if confusion.any()
-        }
-        for by, (names, aucs) in areas.items()
-    }
+@dataclass(frozen=True, kw_only=True)
+class ModelResults(Measures):
+    """One entry of `models`."""
+
+    trained_on: str | None = None
+    description: str | None = None  # of the saved model
+    threshold: float | None = None  # the probability from which the saved model flags
+    loss: float | None = None
+    brier: float | None = None
+    versus: dict[str, Comparison] = field(default_factory=dict)
+    predictive_values: PredictiveValues | None = None
+    groups: dict[str, dict[str, Measures]] = field(default_factory=dict)  # by site, sex or age, then by group
+    curves: dict[str, Curve] = field(default_factory=dict)
 
 
-def _curves(sums: Sums, name: str, label_is_cutoff: bool) -> dict[str, Any]:
-    counts = sums[f"{name}/ranks"]
-    if not counts.sum(axis=1).all():
-        return {}
-    is_model = f"{name}/losses" in sums
-    curves = ranking_curves(counts) | (probability_curves(counts) if is_model else {})
-    if is_model and not label_is_cutoff:
-        # On the rows that the rule decides, so that its curve and the models' can be compared.
-        joint = sums.get(f"{name}/{SCORE_RULE}/ranks")
-        curves["decision"] = decision_curve(joint.sum(axis=2) if joint is not None and joint.any() else counts)
-    elif name == SCORE_RULE and not label_is_cutoff:
-        false, true = sums[f"{name}/confusion"][:, 1]
-        curves["decision"] = net_benefit(false, true, counts.sum())
-    return curves
+@dataclass(frozen=True)
+class ClassCounts:
+    """Rows, and how many of them are positive."""
+
+    rows: int
+    positives: int
 
 
-def model_metrics(
-    schema: Schema, sums: Sums, grouping: Grouping, prevalence: float, label_is_cutoff: bool
-) -> dict[str, dict[str, Any]]:
-    names = [key.split("/")[0] for key in sums if key.count("/") == 1 and key.endswith("/confusion")]
-    models = {}
-    for name in names:
-        entry = measures(sums[f"{name}/confusion"], *auc_and_variance(sums[f"{name}/ranks"]), name != ITEM_SUM)
-        if f"{name}/losses" in sums:
-            if entry["n"] == 0:
-                continue
-            entry["loss"], entry["brier"] = (sums[f"{name}/losses"] / entry["n"]).tolist()
-            entry["versus"] = {r: _versus(schema, sums, name, r) for r in (SCORE_RULE, ITEM_SUM) if r in names}
-        models[name] = entry | {
-            "trained_on": TRAINED_ON.get(name),
-            "predictive_values": predictive_values(entry, prevalence),
-            "groups": _groups(schema, sums, name, grouping),
-            "curves": _curves(sums, name, label_is_cutoff),
-        }
-    return models
+@dataclass(frozen=True)
+class SiteCounts(ClassCounts):
+    """A site's rows, and its test rows."""
+
+    test: ClassCounts
+
+
+@dataclass(frozen=True)
+class SplitCounts:
+    """A split's two sides."""
+
+    training: ClassCounts
+    test: ClassCounts
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """How far the labelled rows are from everyone who was screened."""
+
+    unlabelled: int
+    labelled_share_below_cutoff: float | None
+    labelled_share_from_cutoff: float | None
+    gap: str | None  # who has almost no labels, so that no correction is possible
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSummary:
+    """What the study's data holds, without an external test set."""
+
+    name: str
+    rows: int
+    positives: int
+    people: int | None = None
+    people_with_several_rows: int | None = None
+    repeats: int  # rows that stay with an earlier one: the same person's, or equal to it in a rare pattern
+    prevalence: float | None = None  # corrected for follow-up
+    follow_up: FollowUp | None = None
+    missing: dict[str, int]
+    synthetic: bool
+    instrument: str | None
+    label_meaning: str
+    label_cutoff: str | None
+    score_rule: str | None
+    gives_label_away: list[str] = field(default_factory=list)
+    score_runs_backwards: bool = False
+    partition: str | None = None
+    sites: dict[str, SiteCounts] = field(default_factory=dict)
+    # Only someone with every site's rows knows the rest.
+    files: list[dict[str, Any]] = field(default_factory=list)
+    external_label_meaning: str | None = None
+    external_is_synthetic: bool | None = None
+    repeats_across_sites: int | None = None
+    test_rows_repeating_a_training_row: int | None = None
+    test_patterns_seen_in_training: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationSummary:
+    """How the models were tested, and on which data."""
+
+    name: str
+    external_data: str | None
+    label_cutoff: str | None
+    follow_up: FollowUp | None = None
+    score_runs_backwards: bool = False
+    splits: dict[str, SplitCounts]
+    undecided_by_rule: int | None  # test rows whose flag by the rule rests on prorating
+    prevalence: float | None
+    prevalence_was_set: bool
+    wanted_sensitivity: float | None  # None where models flag from a fixed probability
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSummary:
+    """One split's search for a network's settings."""
+
+    chosen: dict[str, Any]
+    validation: dict[str, float | None]
+    best_by_generation: list[float | None]
+    loss_by_round: list[float]
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The family that one split's inner folds chose, and each family's loss there."""
+
+    family: str
+    losses: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """The real federation that ran the study. `own_site` is set in the report that a site makes on its own rows."""
+
+    sites: list[str]
+    masked: bool
+    own_site: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metrics:
+    """All that a run found."""
+
+    main_model: str  # the entry of `models` that the verdict is about
+    delivered: str | None = None  # the family of the model in model/
+    verdict: Verdict | None
+    data: DataSummary
+    evaluation: EvaluationSummary
+    models: dict[str, ModelResults]
+    importance: dict[str, float]
+    settings: dict[str, Any]
+    seed: int
+    versions: dict[str, str]
+    choices: dict[str, Choice] = field(default_factory=dict)  # by split
+    searches: dict[str, SearchSummary] = field(default_factory=dict)  # by split
+    federation_versus: dict[str, Comparison] = field(default_factory=dict)
+    selection: dict[str, Any] | None = None  # the Glowworm searches
+    deployment: Deployment | None = None
+
+    @property
+    def main(self) -> ModelResults:
+        return self.models[self.main_model]
+
+
+def as_json(record: object) -> Any:
+    """A record as plain dictionaries and lists."""
+    return TypeAdapter(type(record)).dump_python(record, mode="json")
+
+
+def read_metrics(content: dict[str, Any]) -> Metrics:
+    """From the content of a metrics.json in any format so far: later formats only add fields."""
+    return checked(Metrics, content, "metrics.json is damaged: ")

@@ -1,104 +1,139 @@
 """What the data holds, from counts that add up across sites."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from data.records import Records, concatenate
+from data.demographics import age_field
+from data.follow_up import widest_gap
+from data.records import Records
 from data.schema import Schema
-from data.score_rule import apply_rule, describe, margin_ranks, margins
+from data.score_rule import apply_rule, describe, describe_range, first_flagged, margins, score_ranks
 from data.site import Site
 from data.split_plans import SplitPlan
 from data.splitting import TEST, Split
-from data.statistics import FieldStatistics, field_sums
+from data.statistics import FieldStatistics, field_sums, grid, grid_positions
 from evaluation.counts import crosstab
-from runs.arrays import Array, Sums, add_up
-from runs.errors import UserError
+from evaluation.label_checks import label_cutoff, runs_backwards, telltale_fields
+from evaluation.metrics import DataSummary, FollowUp
+from runs.arrays import Sums, add_up
+
+MOST_UNREPRESENTED = 0.05  # of all rows, at sites that have no label on their side of the cut-off
 
 
-def labels_by_score(schema: Schema, records: Records) -> Array:
-    if schema.score is None:
-        return np.zeros((2, 1), dtype=int)
-    scores = apply_rule(schema, schema.score, records.values)
-    ranks, complete = margin_ranks(schema, schema.score, scores), scores.complete
-    return crosstab((2, len(margins(schema, schema.score))), records.labels[complete], ranks[complete])
+def _scores(schema: Schema) -> int:
+    return len(margins(schema, schema.score)) if schema.score else 1
 
 
-def label_cutoff(schema: Schema, by_score: Array) -> str | None:
-    """The cut-off that gives every complete row's label, if there is one."""
-    negative, positive = map(np.flatnonzero, by_score)
-    if schema.score is None or not len(negative) or not len(positive) or negative[-1] >= positive[0]:
+def score_sums(schema: Schema, records: Records) -> Sums:
+    """Rows by label and questionnaire score: all of them, weighted for follow-up, and those with every answer."""
+    shape, ranks = (2, _scores(schema)), score_ranks(schema, records.values)
+    complete = apply_rule(schema, schema.score, records.values).complete if schema.score else ranks < 0
+    return {
+        "by_score": crosstab(shape, records.labels, ranks),
+        "weighted_by_score": crosstab(shape, records.labels, ranks, weights=records.weights),
+        "complete_by_score": crosstab(shape, records.labels[complete], ranks[complete]),
+    }
+
+
+def site_sums(site: Site) -> Sums:
+    """Counts over all of a site's rows, from which `describe_data` works."""
+    schema, records = site.schema, site.weighted
+    visits = np.unique(records.person, return_counts=True)[1]
+    sums = score_sums(schema, records) | {
+        "people": np.array([len(visits), np.count_nonzero(visits > 1)]),
+        "repeats": np.array([len(records) - len(np.unique(records.block))]),
+        "unlabelled": site.unlabelled if site.unlabelled.any() else np.zeros(_scores(schema)),
+    }
+    for (name, spec), column in zip(schema.fields.items(), records.values.T, strict=True):
+        sums[f"{name}/by_label"] = crosstab((2, len(grid(spec)) + 1), records.labels, grid_positions(spec, column))
+    return sums
+
+
+def _follow_up(schema: Schema, sums: Sums) -> FollowUp | None:
+    labelled, unlabelled = sums["by_score"].sum(axis=0), sums["unlabelled"]
+    if schema.score is None or not unlabelled.any():
         return None
-    possible = margins(schema, schema.score)
-    return describe(schema.score, int(np.clip(0, possible[negative[-1]] + 1, possible[positive[0]])))
+    rows, gap = (labelled + unlabelled).sum(), None
+    if scores := widest_gap(labelled, unlabelled):
+        gap = f"those with {describe_range(schema, schema.score, *scores)}"
+    elif rows - sums["weighted_by_score"].sum() > MOST_UNREPRESENTED * rows:
+        gap = "those on one side of the cut-off, at some sites"
+    sides = [
+        (own.sum(), own.sum() + others.sum())
+        for own, others in zip(
+            *(np.split(counts, [first_flagged(schema)]) for counts in (labelled, unlabelled)), strict=True
+        )
+    ]
+    below, above = (float(own / everyone) if everyone else None for own, everyone in sides)
+    return FollowUp(round(unlabelled.sum()), below, above, gap)
 
 
-def record_sums(schema: Schema, records: Records) -> Sums:
-    return {
-        "labels": np.bincount(records.labels, minlength=2),
-        "repeats": np.array([np.count_nonzero(records.repeat_groups() != np.arange(len(records)))]),
-        "missing": np.isnan(records.values).sum(axis=0),
-        "by_score": labels_by_score(schema, records),
-    }
-
-
-def describe_records(schema: Schema, sums: Sums) -> dict[str, Any]:
-    return {
-        "rows": int(sums["labels"].sum()),
-        "positives": int(sums["labels"][1]),
-        "repeats": int(sums["repeats"][0]),
-        "missing": dict(zip(schema.fields, map(int, sums["missing"]), strict=True)),
-        "synthetic": schema.synthetic,
-        "instrument": schema.instrument,
-        "label_meaning": schema.label.meaning,
-        "label_cutoff": label_cutoff(schema, sums["by_score"]),
-        "score_rule": describe(schema.score) if schema.score else None,
-    }
+def describe_data(name: str, schema: Schema, sums: Sums) -> DataSummary:
+    """The `data` part of metrics.json, from `site_sums` added up."""
+    follow_up, weighted = _follow_up(schema, sums), sums["weighted_by_score"].sum(axis=1)
+    return DataSummary(
+        name=name,
+        rows=int(sums["by_score"].sum()),
+        positives=int(sums["by_score"][1].sum()),
+        people=int(sums["people"][0]),
+        people_with_several_rows=int(sums["people"][1]),
+        repeats=int(sums["repeats"][0]),
+        prevalence=None if follow_up and follow_up.gap else float(weighted[1] / weighted.sum()),
+        follow_up=follow_up,
+        missing={field: int(sums[f"{field}/by_label"][:, -1].sum()) for field in schema.fields},
+        synthetic=schema.synthetic,
+        instrument=schema.instrument,
+        label_meaning=schema.label.meaning,
+        label_cutoff=label_cutoff(schema, sums["complete_by_score"]),
+        score_rule=describe(schema.score) if schema.score else None,
+        gives_label_away=telltale_fields(schema, sums),
+        score_runs_backwards=runs_backwards(sums),
+    )
 
 
 def summarise(sites: list[Site], plan: SplitPlan, names: list[str]) -> Sums:
-    """Counts by split, training or test, and class. A site that is in `names` also fills its entry of `by_site`."""
-    splits = {
-        site.name: np.array([crosstab((2, 2), site.roles(s) == TEST, site.records.labels) for s in plan.tested])
-        for site in sites
-    }
-    by_split = np.sum(list(splits.values()), axis=0)
-    by_site = np.zeros((len(names), *by_split.shape), dtype=int)
-    for index, name in enumerate(names):
-        by_site[index] = splits.get(name, 0)
-    tested = concatenate([site.test(split) for site in sites for split in plan.tested])
-    own = [record_sums(site.schema, site.records) for site in sites if site.name not in plan.final.test_sites]
-    by_score = labels_by_score(sites[0].schema, tested)
-    return add_up(own) | {"by_split": by_split, "by_site": by_site, "tested_by_score": by_score}
+    """`site_sums`, and counts by split, training or test, and class. A site in `names` also fills its own entries.
+
+    The sums of an external test set have names that start with `external/`.
+    """
+    nobody = site_sums(Site("", sites[0].schema, sites[0].records[np.empty(0, dtype=int)]))
+    sums = nobody | {f"external/{name}": zeros for name, zeros in nobody.items() if plan.final.test_sites}
+    by_site = np.zeros((len(names) + 1, len(plan.tested), 2, 2), dtype=int)
+    backwards = np.zeros(len(names) + 1, dtype=int)
+    positions = {name: index for index, name in enumerate(names)}
+    for site in sites:
+        own, position = site_sums(site), positions.get(site.name, -1)
+        prefix = "external/" if site.name in plan.final.test_sites else ""
+        sums = add_up([sums, {prefix + name: counts for name, counts in own.items()}])
+        by_site[position] += [crosstab((2, 2), site.roles(split) == TEST, site.records.labels) for split in plan.tested]
+        backwards[position] += runs_backwards(own)
+    return sums | {"by_split": by_site.sum(axis=0), "by_site": by_site[:-1], "sites_backwards": backwards}
 
 
-def require_test_rows(summary: Sums) -> None:
-    if not summary["by_split"][:, 1].any():
-        raise UserError("There are too few different rows to set any aside for testing.")
+def of_tested_data(summary: Sums) -> Sums:
+    """`site_sums` of the data set that the test rows come from."""
+    return {
+        name.removeprefix("external/"): own for name, own in summary.items() if name.startswith("external/")
+    } or summary
 
 
 def training_sums(site: Site, split: Split) -> Sums:
+    """What preprocessing and the threshold need to know of a site's training rows."""
     records, folds = site.training(split)
-    return field_sums(site.schema, records.values) | {
-        "folds": crosstab((split.inner_folds, 2), folds, records.labels),
-        "by_score": labels_by_score(site.schema, records),
-    }
+    by_fold = {"folds": crosstab((split.inner_folds, 2), folds, records.labels)}
+    return field_sums(site.schema, records.values) | score_sums(site.schema, records) | by_fold
 
 
-def require_trainable(split: Split, sums: Sums) -> None:
-    by_fold = sums["folds"]
-    if (by_fold.sum(axis=0) - by_fold).min() == 0 or by_fold.sum(axis=1).min() == 0:
-        negatives, positives = by_fold.sum(axis=0).astype(int)
-        raise UserError(
-            f"The training rows ({split.name}) have {positives} positive and {negatives} negative labels. "
-            f"That leaves one of the {split.inner_folds} inner folds empty or with one class to learn from."
-        )
+def rule_sensitivity(schema: Schema, sums: Sums) -> float | None:
+    """The share of cases that the questionnaire's rule flags, given `score_sums`."""
+    cases = sums["weighted_by_score"][1]
+    return float(cases[first_flagged(schema) :].sum() / cases.sum()) if schema.score else None
 
 
 @dataclass(frozen=True)
 class Population:
-    """Who a model was trained on."""
+    """Who a model was trained on. The prevalence is corrected for follow-up."""
 
     rows: int
     prevalence: float
@@ -108,13 +143,10 @@ class Population:
 
 
 def describe_population(schema: Schema, sums: Sums) -> Population:
-    negatives, positives = sums["folds"].sum(axis=0).tolist()
+    """From `training_sums` added up."""
     age_range, thirds = None, []
-    if "age" in schema.fields and schema.fields["age"].range and sums["age/histogram"].any():
-        youngest, *thirds, oldest = FieldStatistics.from_sums(schema, "age", sums).quantiles(np.linspace(0, 1, 4))
-        age_range, thirds = (
-            (float(youngest), float(oldest)),
-            sorted({float(t) for t in thirds if t > youngest}),
-        )
-    rows = int(negatives + positives)
-    return Population(rows, positives / rows, label_cutoff(schema, sums["by_score"]), age_range, tuple(thirds))
+    if (age := age_field(schema)) and sums[f"{age}/histogram"].any():
+        youngest, *thirds, oldest = FieldStatistics.from_sums(schema, age, sums).quantiles(np.linspace(0, 1, 4))
+        age_range, thirds = (float(youngest), float(oldest)), sorted({float(t) for t in thirds if t > youngest})
+    weighted, cutoff = sums["weighted_by_score"].sum(axis=1), label_cutoff(schema, sums["complete_by_score"])
+    return Population(int(sums["folds"].sum()), float(weighted[1] / weighted.sum()), cutoff, age_range, tuple(thirds))

@@ -32,6 +32,10 @@ class Task(ABC):
         """The sites that get an entry of their own in the answer, which no mask can hide."""
         return []
 
+    def peak_bytes(self, site: Site, arrays: Sums) -> int:
+        """The most working memory that answering takes, beyond a few copies of the site's rows and of `arrays`."""
+        return 0
+
     @abstractmethod
     def answer(self, sites: list[Site], arrays: Sums) -> Sums:
         """The sum of these sites' answers. Its names, shapes and types must not depend on their rows."""
@@ -46,7 +50,7 @@ class Summarise(Task):
     """Counts what the data holds, before anything is trained."""
 
     kind = "summary"
-    ledger_line = "counts of rows by label, split, missing field and questionnaire score"
+    ledger_line = "counts of people and of rows by split, and by label with questionnaire score and with each field"
 
     schema_digest: str
     plan: SplitPlan

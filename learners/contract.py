@@ -10,7 +10,9 @@ from conf.bounds import Inputs
 from conf.settings import FederatedRun
 from data.encoding import Preprocessor, fit_preprocessor
 from data.schema import Schema
+from data.site import Site
 from data.splitting import Split
+from evaluation.metrics import SearchSummary
 from exchange.federation import Federation
 from exchange.tasks import Task
 from learners.model import Fitted
@@ -27,7 +29,7 @@ class Trained:
 
     final: Fitted
     folds: list[Fitted]  # each learned without one inner fold
-    search: dict[str, Any] | None = None
+    search: SearchSummary | None = None
     trials: list[dict[str, Any]] = field(default_factory=list)  # rows of trials.csv
 
 
@@ -53,6 +55,11 @@ class Family(ABC):
     """A kind of model that can be saved, scored and described. Register it in `learners.registry`."""
 
     title: ClassVar[str]
+    trained_on: ClassVar[str] = "pooled data"
+
+    def scoring_bytes(self, model: Fitted) -> int:
+        """The working memory that scoring takes, beyond a few copies of the rows."""
+        return 0
 
     @abstractmethod
     def raw_log_odds(self, model: Fitted, inputs: Array) -> Array:
@@ -66,7 +73,16 @@ class Family(ABC):
 class FederatedFamily(Family):
     """A family that learns from sums over sites. Every study trains each one."""
 
+    trained_on = "federation"
     tasks: ClassVar[tuple[type[Task], ...]]  # those that `fit` sends
+
+    def peak_bytes(self, settings: FederatedRun, schema: Schema, site: Site) -> int:
+        """The working memory that fitting is expected to take at this site."""
+        return 0
+
+    def settings_near(self, model: Fitted, settings: FederatedRun) -> FederatedRun:
+        """Settings for a quick fit on other rows, which starts from what was found for this model."""
+        return settings
 
     @abstractmethod
     def fit(self, training: Training) -> Trained:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from data.encoding import Preprocessor
-from runs.arrays import Array, JsonArray, distinct_rows
+from runs.arrays import Array, JsonArray, distinct_rows, sigmoid
 
 CHUNK_ROWS = 100_000
 
@@ -19,6 +19,11 @@ class Decision:
     slope: float = 1.0
     intercept: float = 0.0
     threshold: float = 0.0
+
+    @property
+    def risk(self) -> float:
+        """The threshold as a probability."""
+        return float(sigmoid(np.array(self.threshold)))
 
     def calibrate(self, raw: Array) -> Array:
         return self.slope * raw + self.intercept
@@ -33,6 +38,11 @@ class Fitted:
     preprocessor: Preprocessor
     decision: Decision
     weights: dict[str, JsonArray]
+
+    @property
+    def fields(self) -> list[int]:
+        """The positions, in the schema, of the fields that it reads."""
+        return self.preprocessor.fields
 
     def log_odds(self, raw: Callable[[Array], Array], values: Array) -> Array:
         """Calibrated, given the function from this kind's inputs to its raw scores."""

@@ -1,5 +1,6 @@
 """The families of model, by the name that settings, results and saved models use."""
 
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from learners.contract import Family, FederatedFamily
@@ -32,3 +33,8 @@ def calibrated_log_odds(model: Fitted, values: Array) -> Array:
     """Scores records with a model of any family."""
     family = family_named(model.kind)
     return model.log_odds(lambda inputs: family.raw_log_odds(model, inputs), values)
+
+
+def scoring_bytes(models: Iterable[Fitted]) -> int:
+    """The working memory that the largest of these models takes to score rows."""
+    return max((family_named(model.kind).scoring_bytes(model) for model in models), default=0)

@@ -9,6 +9,7 @@ import safetensors.numpy
 from pydantic import TypeAdapter
 
 from data.schema import Schema
+from evaluation.metrics import CHOSEN, Metrics
 from evaluation.summary import Population
 from learners.model import Fitted
 from learners.registry import family_named
@@ -16,7 +17,7 @@ from runs.errors import UserError, checked
 from runs.files import write, write_json
 from runs.folder import read_versioned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class SavedModel:
 
 
 def save_model(model: SavedModel, folder: Path) -> None:
+    """Writes the model's two files into this folder."""
     weights = safetensors.numpy.save({name: np.ascontiguousarray(w) for name, w in model.fitted.weights.items()})
     write(folder / "weights.safetensors", weights)
     described = TypeAdapter(SavedModel).dump_python(
@@ -37,6 +39,31 @@ def save_model(model: SavedModel, folder: Path) -> None:
     del described["fitted"]["weights"]
     header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
     write_json(folder / "model.json", header | described)
+
+
+def save_models(models: dict[str, SavedModel], delivered: str, run: Path) -> None:
+    """Keeps each family's model under the run's models/, and the delivered one as its model/."""
+    for name, model in models.items():
+        save_model(model, run / "models" / name)
+    save_model(models[delivered], run / "model")
+
+
+def describe_saved(
+    metrics: Metrics, models: dict[str, SavedModel], delivered: str, sensitivity: float | None
+) -> Metrics:
+    """Adds what the saved models are, and the sensitivity that their thresholds were set for."""
+    results = dict(metrics.models)
+    for name in results.keys() & {CHOSEN, *models}:
+        fitted = models[delivered if name == CHOSEN else name].fitted
+        family = family_named(fitted.kind)
+        results[name] = replace(
+            results[name],
+            threshold=fitted.decision.risk,
+            trained_on=family.trained_on,
+            description=family.describe(fitted),
+        )
+    evaluation = replace(metrics.evaluation, wanted_sensitivity=sensitivity)
+    return replace(metrics, delivered=delivered, models=results, evaluation=evaluation)
 
 
 def read_model(folder: Path) -> SavedModel:

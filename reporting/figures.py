@@ -12,14 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from evaluation.curves import net_benefit
+from evaluation.metrics import CHOSEN, Metrics
 from evaluation.outcomes import SCORE_RULE
 from reporting import wording
-from reporting.wording import Metrics
 
 BLUE, ORANGE, GREY = "#0061a8", "#c65300", "#8a8f98"
 # Lines differ in pattern as well as colour, for print and for colour-blind readers.
 LINES: dict[str, dict[str, Any]] = {
-    "cnn_lstm": {"color": BLUE, "linewidth": 2.2, "zorder": 4},
+    CHOSEN: {"color": BLUE, "linewidth": 2.2, "zorder": 4},
+    "cnn_lstm": {"color": "black", "linewidth": 1},
     "logistic": {"color": "#008763", "linestyle": "-."},
     "gso_elm": {"color": "#a4508b", "linestyle": "--"},
     SCORE_RULE: {"color": ORANGE, "linestyle": ":", "linewidth": 2.2, "zorder": 5},
@@ -47,35 +48,30 @@ def _image(draw: Callable[[Axes, Any], None], content: Any, size: tuple[float, f
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
-def _main(metrics: Metrics) -> Metrics:
-    entry: Metrics = metrics["models"][metrics["main_model"]]
-    return entry
-
-
 def _each_model(axes: Axes, metrics: Metrics, name: str, x: str, y: str) -> None:
     for model, style in LINES.items():
-        if curve := metrics["models"].get(model, {}).get("curves", {}).get(name):
-            axes.plot(curve[x], curve[y], label=wording.TITLES[model].split(",")[0], **style)
+        if model in metrics.models and (curve := metrics.models[model].curves.get(name)):
+            axes.plot(curve[x], curve[y], label=wording.short_title(model), **style)
 
 
 def _roc(axes: Axes, metrics: Metrics) -> None:
     axes.plot([0, 1], [0, 1], **GUIDE)
     _each_model(axes, metrics, "roc", "false_positive_rate", "sensitivity")
-    if (rule := metrics["models"].get(SCORE_RULE)) and rule["auc"] is not None:
-        axes.plot(1 - rule["specificity"], rule["recall"], "o", color=ORANGE, label="The rule's cut-off", zorder=6)
+    if (rule := metrics.models.get(SCORE_RULE)) and rule.specificity is not None and rule.recall is not None:
+        axes.plot(1 - rule.specificity, rule.recall, "o", color=ORANGE, label="The rule's cut-off", zorder=6)
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=UNIT, ylim=UNIT)
     axes.legend(loc="lower right")
 
 
 def _precision_recall(axes: Axes, metrics: Metrics) -> None:
-    axes.axhline(_main(metrics)["positives"] / _main(metrics)["n"], **GUIDE)
+    axes.axhline(metrics.main.positives / metrics.main.n, **GUIDE)
     _each_model(axes, metrics, "precision_recall", "sensitivity", "precision")
     axes.set(xlabel="Sensitivity", ylabel="Precision", xlim=UNIT, ylim=UNIT)
     axes.legend(loc="lower left")
 
 
 def _calibration(axes: Axes, metrics: Metrics) -> None:
-    curve = _main(metrics)["curves"]["calibration"]
+    curve = metrics.main.curves["calibration"]
     axes.plot([0, 1], [0, 1], **GUIDE)
     axes.vlines(curve["predicted"], curve["low"], curve["high"], color=BLUE, linewidth=1)
     axes.plot(curve["predicted"], curve["observed"], "o", color=BLUE)
@@ -83,10 +79,10 @@ def _calibration(axes: Axes, metrics: Metrics) -> None:
 
 
 def _decision(axes: Axes, metrics: Metrics) -> None:
-    rows = _main(metrics)["versus"].get(SCORE_RULE, {})
-    rows = rows if rows.get("n") else _main(metrics)
-    prevalence = rows["positives"] / rows["n"]
-    everyone = net_benefit(1 - prevalence, prevalence, 1)
+    evaluation = metrics.evaluation
+    corrected = evaluation.prevalence_was_set or (evaluation.follow_up and evaluation.name != "external")
+    prevalence = (corrected and evaluation.prevalence) or metrics.main.positives / metrics.main.n
+    everyone = net_benefit(1, 1, prevalence)
     axes.plot(everyone["threshold"], everyone["net_benefit"], label="Refer everyone", **GUIDE)
     axes.axhline(0, color="black", linewidth=0.8)
     _each_model(axes, metrics, "decision", "threshold", "net_benefit")
@@ -96,7 +92,7 @@ def _decision(axes: Axes, metrics: Metrics) -> None:
 
 
 def _distribution(axes: Axes, metrics: Metrics) -> None:
-    for (label, counts), colour in zip(_main(metrics)["curves"]["distribution"].items(), (GREY, BLUE), strict=True):
+    for (label, counts), colour in zip(metrics.main.curves["distribution"].items(), (GREY, BLUE), strict=True):
         axes.stairs(
             counts, np.linspace(0, 1, len(counts) + 1), fill=True, alpha=0.6, color=colour, label=f"Label {label}"
         )
@@ -116,12 +112,12 @@ def _courses(axes: Axes, content: tuple[list[list[float | None]], str, str]) -> 
 def run_figures(metrics: Metrics) -> dict[str, str]:
     drawn = {"roc": _roc, "precision_recall": _precision_recall, "calibration": _calibration}
     drawn |= {"decision": _decision, "distribution": _distribution}
-    figures = {name: _image(draw, metrics) for name, draw in drawn.items() if name in _main(metrics)["curves"]}
-    if searches := metrics.get("searches", {}).values():
-        figures["rounds"] = _image(_courses, ([s["loss_by_round"] for s in searches], "Round", "Validation loss"))
-        if len((courses := [s["best_by_generation"] for s in searches])[0]) > 1:
+    figures = {name: _image(draw, metrics) for name, draw in drawn.items() if name in metrics.main.curves}
+    if searches := metrics.searches.values():
+        figures["rounds"] = _image(_courses, ([s.loss_by_round for s in searches], "Round", "Validation loss"))
+        if len((courses := [s.best_by_generation for s in searches])[0]) > 1:
             figures["search"] = _image(_courses, (courses, "Generation", "Best F so far"))
-    if selection := metrics.get("selection"):
+    if selection := metrics.selection:
         courses = [course for search in selection["searches"].values() for course in search["best_by_generation"]]
         figures["glowworm"] = _image(_courses, (courses, "Generation", "Best J so far"))
     return figures
@@ -130,8 +126,8 @@ def run_figures(metrics: Metrics) -> dict[str, str]:
 def _intervals_by_run(axes: Axes, runs: dict[str, Metrics]) -> None:
     series = {"Model": (BLUE, "o", -0.12), "Score": (ORANGE, "s", 0.12)}
     for label, (colour, marker, offset) in series.items():
-        entries = [_main(m) if label == "Model" else m["models"].get(SCORE_RULE) for m in runs.values()]
-        points = [(row + offset, e["auc"], *e["intervals"]["auc"]) for row, e in enumerate(entries) if e and e["auc"]]
+        entries = [m.main if label == "Model" else m.models.get(SCORE_RULE) for m in runs.values()]
+        points = [(row + offset, e.auc, *(e.intervals["auc"] or ())) for row, e in enumerate(entries) if e and e.auc]
         if points:
             rows, aucs, lows, highs = zip(*points, strict=True)
             axes.hlines(rows, lows, highs, color=colour, linewidth=1)

@@ -1,17 +1,18 @@
 """The course of any run: open its folder, do the study unless it is finished, and show the result."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from conf.settings import Study
 from data.cohort import Cohort, announce, build_cohort
-from evaluation.outcomes import SCORE_RULE, Scores
-from learners.row_scores import predictions
+from evaluation.metrics import Metrics, as_json, read_metrics
+from evaluation.outcomes import SCORE_RULE
 from reporting import wording
-from reporting.wording import Metrics
 from runs.console import print_table, print_text
-from runs.files import write, write_csv
+from runs.errors import UserError
+from runs.files import write
 from runs.folder import RunFolder, open_run
 from runs.progress import say
 
@@ -20,30 +21,44 @@ S = TypeVar("S", bound=Study)
 SHOWN = ("accuracy", "recall", "specificity", "auc")
 
 
-def add_rows(folder: RunFolder, metrics: Metrics, cohort: Cohort, scores: dict[str, Scores]) -> None:
-    """The outputs that need every site's rows."""
-    metrics["data"] |= cohort.describe()
-    write_csv(folder.path / "predictions.csv", predictions(cohort, scores))
+def _write_report(folder: RunFolder, content: dict[str, Any]) -> None:
+    from reporting.pages import run_page  # slow to import
+
+    write(folder.path / "report.html", run_page(content))
 
 
 def finish_run(folder: RunFolder, metrics: Metrics) -> None:
-    from reporting.pages import run_page  # slow to import
+    """Writes the report, and then the metrics that mark the run as finished."""
+    _write_report(folder, content := as_json(metrics))
+    folder.finish(content)
 
-    write(folder.path / "report.html", run_page(metrics))
-    folder.finish(metrics)
+
+def reopen_run(folder: RunFolder) -> None:
+    """Makes a finished run's report again if it is gone. A model that is gone cannot be."""
+    say(f"{folder.path} is already finished.")
+    if not (folder.path / "report.html").is_file():
+        _write_report(folder, folder.metrics())
+        say("Its report was missing, and has been written again.")
+    if not all((folder.path / "model" / name).is_file() for name in ("model.json", "weights.safetensors")):
+        raise UserError(
+            f"The model is missing from {folder.path / 'model'}. Restore it, or train again with a new out=."
+        )
 
 
-def finish_once(settings: Study, checksums: list[str], study: Callable[[RunFolder], Metrics]) -> Metrics:
+def finish_once(settings: Study, checksums: list[str], study: Callable[[RunFolder], Metrics]) -> dict[str, Any]:
+    """Does the study unless its folder holds it already, and gives the content of metrics.json."""
     with open_run(settings, checksums) as folder:
         if folder.finished:
-            say(f"{folder.path} is already finished.")
+            reopen_run(folder)
         else:
             finish_run(folder, study(folder))
         return folder.metrics()
 
 
-def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> Metrics:
+def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> dict[str, Any]:
+    """`finish_once` for a study that reads its data itself."""
     cohort = build_cohort(settings)
+    settings = replace(settings, federation=cohort.federation)
 
     def announced(folder: RunFolder) -> Metrics:
         announce(cohort, settings)
@@ -52,20 +67,18 @@ def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> M
     return finish_once(settings, cohort.checksums, announced)
 
 
-def show_run(metrics: Metrics, out: str) -> None:
+def show_run(content: dict[str, Any], out: str) -> None:
+    """Prints a run's results, given the content of its metrics.json."""
+    metrics = read_metrics(content)
     say("")
     print_table(
         ["Model", "Rows", *(wording.MEASURES[measure] for measure in SHOWN)],
         [
-            [
-                wording.TITLES[name],
-                f"{entry['n']:,}",
-                *(wording.fraction(entry[measure]) for measure in SHOWN),
-            ]
+            [wording.title(metrics, name), f"{entry.n:,}", *(wording.fraction(getattr(entry, m)) for m in SHOWN)]
             for name, entry in wording.in_order(metrics).items()
         ],
     )
     paragraphs = [*wording.answers(metrics).values(), *wording.caveats(metrics)]
-    if SCORE_RULE in metrics["models"]:
-        paragraphs.insert(0, f"The score rule is {metrics['data']['score_rule']}. Brackets give 95% intervals.")
+    if SCORE_RULE in metrics.models:
+        paragraphs.insert(0, f"The score rule is {metrics.data.score_rule}. Brackets give 95% intervals.")
     print_text("\n\n".join([*paragraphs, f"Report: {Path(out) / 'report.html'}"]))

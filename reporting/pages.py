@@ -4,6 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from evaluation.metrics import read_metrics
 from reporting import wording
 from reporting.figures import run_figures
 
@@ -20,5 +21,7 @@ def page(template: str, **context: Any) -> str:
     return environment.get_template(template).render(words=wording, smallest_group=SMALLEST_GROUP, **context)
 
 
-def run_page(metrics: wording.Metrics) -> str:
+def run_page(content: dict[str, Any]) -> str:
+    """The report of a run, given the content of its metrics.json."""
+    metrics = read_metrics(content)
     return page("run.html", m=metrics, figures=run_figures(metrics))

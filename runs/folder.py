@@ -1,10 +1,9 @@
 """A run's folder: one run at a time, resumable, and never overwritten once finished."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +14,11 @@ from pydantic import TypeAdapter
 from conf.settings import Study
 from runs.errors import UserError
 from runs.files import PARTIAL, write, write_json
+from runs.seeds import changed_fields
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LOCK = ".lock"
+OWN_PARTIAL = f".*.[0-9]*{PARTIAL}"
 # These say where a run happens, not what it computes, so a resumed run may change them.
 PLACEMENT = {"out", "data.root", "data.path", "evaluation.path", "folder", "deadline"}
 PLACEMENT |= {"engine.name", "engine.workers", "engine.address"}
@@ -57,11 +58,14 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 
 
 def identity_of(settings: Study) -> dict[str, Any]:
+    """The settings that decide a run's result, by dotted name."""
     flat = flatten(json.loads(json.dumps(asdict(settings))))
     return {key: value for key, value in flat.items() if key not in PLACEMENT}
 
 
 class RunFolder:
+    """Where a run keeps its checkpoints and results."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -87,26 +91,37 @@ class RunFolder:
     def finish(self, metrics: dict[str, Any]) -> None:
         """Call this last: metrics.json is what marks the run as finished."""
         write_json(self.path / "metrics.json", {"format_version": FORMAT_VERSION, **metrics})
-        shutil.rmtree(self.path / "checkpoints", ignore_errors=True)
+
+    def clear_checkpoints(self) -> None:
+        """Removes those that `once` wrote, and nothing else."""
+        for checkpoint in (self.path / "checkpoints").glob("[0-9a-f]" * 32 + ".json"):
+            checkpoint.unlink()
+        with suppress(OSError):
+            (self.path / "checkpoints").rmdir()
+
+
+def claim(path: Path, is_ours: bool) -> None:
+    """Refuses a folder that holds anything, unless an earlier attempt at the same command made it."""
+    if not is_ours and any(file.name != LOCK and not file.match(OWN_PARTIAL) for file in path.glob("*")):
+        raise UserError(f"{path} holds other files. Choose a new or empty folder with out=.")
 
 
 @contextmanager
 def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
+    """Holds the run's folder, new or resumed. `checksums` name its data; the last covers the schema and sites."""
     path = Path(settings.out)
     record = path / "run.json"
-    others = [file for file in path.glob("*") if file.name != LOCK and file.suffix != PARTIAL]
-    if others and not record.exists():
-        raise UserError(f"{path} holds other files. Choose a new or empty folder with out=.")
+    claim(path, is_ours=record.exists())
     path.mkdir(parents=True, exist_ok=True)
     with exclusively(path / LOCK, f"Another run is using {path}. Wait for it, or choose another out=."):
         identity = identity_of(settings)
         if record.exists():
-            _refuse_another_run(path, read_versioned(record, FORMAT_VERSION), identity, checksums)
+            _refuse_another_run(path, read_versioned(record, FORMAT_VERSION), settings, checksums)
         else:
             write_json(record, {"format_version": FORMAT_VERSION, "settings": identity, "data": checksums})
         folder = RunFolder(path)
         if not folder.finished:
-            for leftover in path.rglob(f".*{PARTIAL}"):
+            for leftover in path.rglob(OWN_PARTIAL):
                 leftover.unlink()
             write(path / "config.yaml", yaml.safe_dump(asdict(settings), sort_keys=False, allow_unicode=True))
         try:
@@ -117,11 +132,27 @@ def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
                 (path / "config.yaml").unlink()
                 record.unlink()
             raise
+        if folder.finished:
+            folder.clear_checkpoints()
 
 
-def _refuse_another_run(path: Path, earlier: dict[str, Any], now: dict[str, Any], checksums: list[str]) -> None:
-    for key in sorted(earlier["settings"].keys() | now.keys()):
-        if (was := earlier["settings"].get(key)) != now.get(key):
-            raise UserError(f"{path} holds a run with {key}={was}, not {now.get(key)}. Choose another out=.")
+def _changed_settings(settings: object, prefix: str = "") -> Iterator[str]:
+    for name, value in changed_fields(settings):
+        yield from _changed_settings(value, f"{prefix}{name}.") if is_dataclass(value) else [prefix + name]
+
+
+def _refuse_another_run(path: Path, earlier: dict[str, Any], settings: Study, checksums: list[str]) -> None:
+    before, now, changed = earlier["settings"], identity_of(settings), list(_changed_settings(settings))
+    if earlier["format_version"] == 1:
+        # Its last checksum cannot be made again, and it always held a number of clients.
+        checksums = [*checksums[:-1], earlier["data"][-1]]
+        now["federation.clients"] = now["federation.clients"] or before["federation.clients"]
+    for key in sorted(before.keys() | now.keys()):
+        # A setting that a later release added, and that is at its default, does not make another run.
+        is_new_default = key not in before and not any(key == own or key.startswith(f"{own}.") for own in changed)
+        if before.get(key) != now.get(key) and not is_new_default:
+            raise UserError(
+                f"{path} holds a run with {key}={before.get(key)}, not {now.get(key)}. Choose another out=."
+            )
     if earlier["data"] != checksums:
         raise UserError(f"{path} holds a run on other data or another schema. Choose another out=.")

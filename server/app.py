@@ -8,8 +8,8 @@ from flwr.serverapp import Grid, ServerApp
 
 from conf.settings import Simulate
 from data.cohort import study_schema
+from evaluation.metrics import Metrics
 from reporting.outputs import finish_once, show_run
-from reporting.wording import Metrics
 from runs.command import compose
 from runs.errors import UserError
 from runs.folder import RunFolder
@@ -37,6 +37,6 @@ def main(grid: Grid, context: Context) -> None:
 
     def fit_and_test(folder: RunFolder) -> Metrics:
         study.fit(folder)
-        return study.results(folder, study.test())
+        return study.results(folder)
 
     show_run(finish_once(settings, study.checksums, fit_and_test), settings.out)

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from conf.settings import Simulate
 from data.cohort import build_cohort
+from learners.cnn_lstm.memory import refuse_beyond_memory
 from runs.arguments import as_override, quoted
 from runs.command import compose
 from runs.errors import UserError, exit_on_error
-from runs.folder import RunFolder, identity_of
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 from server.app_config import app_config
 from server.services import free_port, service, superlink_command
@@ -36,9 +36,11 @@ def _superlink(home: Path, environment: dict[str, str]) -> AbstractContextManage
 
 def run_under_flower(arguments: list[str]) -> None:
     settings = compose("simulate", Simulate, arguments)
-    sites = len(build_cohort(settings).sites)
+    cohort = build_cohort(settings)
+    sites, partition = len(cohort.sites), [f"federation.partition={cohort.federation.partition}"]
+    refuse_beyond_memory(settings, cohort.dataset.schema, sites)
     # The default folder is named by the clock, so it is fixed here for both sides.
-    line = shlex.join([*arguments, quoted("out", settings.out)])
+    line = shlex.join([*arguments, *partition, quoted("out", settings.out)])
     app = app_config(line, sites)
     confine_ray()
     with tempfile.TemporaryDirectory(prefix="fedscreen-") as name, home_outside_any_cloud():
@@ -55,8 +57,10 @@ def run_under_flower(arguments: list[str]) -> None:
         with _superlink(home, environment):
             command = ["flwr", "run", str(home / "app"), "--stream", "--federation-config", nodes]
             subprocess.run(command, env=environment, check=False)
-    folder = RunFolder(Path(settings.out))
-    if not folder.finished or folder.metrics()["settings"] != identity_of(settings):
+            listed = subprocess.run(
+                ["flwr", "list", "--format", "json"], env=environment, capture_output=True, check=False
+            )
+    if b'"finished:completed"' not in listed.stdout:
         raise UserError("The run failed. Flower's log is above.")
 
 

@@ -1,62 +1,49 @@
 """The study: summary, statistics, each family's fit, and one test. It sees only sums over sites."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from conf.settings import FederatedRun
 from data.schema import Schema
 from data.split_plans import plan_splits
 from data.splitting import Split
+from evaluation.measures import TestSums
+from evaluation.metrics import CHOSEN, Metrics
 from evaluation.outcomes import Grouping
+from evaluation.requirements import require_sound_data, require_trainable
 from evaluation.results import assemble
-from evaluation.summary import Population, describe_population, require_test_rows, require_trainable
 from exchange.federation import Federation
 from exchange.tasks import Statistics, Summarise
-from learners.calibration import fit_decision
-from learners.contract import Trained, Training
-from learners.model import Fitted
+from learners.calibration import threshold_for
+from learners.choice import BEST, Fit, fit_split
+from learners.contract import Training
 from learners.registry import federated_families
-from learners.saved import SavedModel, save_model
-from learners.scoring import OutOfFold, Score
-from runs.arrays import Sums, sigmoid
+from learners.saved import SavedModel, describe_saved, save_models
+from learners.scoring import Score, importance_of_first, score_at_sites
+from runs.errors import UserError
 from runs.files import as_columns, write_csv
 from runs.folder import RunFolder
 from runs.progress import Progress
 from runs.seeds import digest
 
 
-@dataclass(frozen=True)
-class Fit:
-    """All that was learned from one split's training rows."""
-
-    __pydantic_config__ = Trained.__pydantic_config__
-
-    families: dict[str, Trained]
-    population: Population
-
-
-def _fit(training: Training) -> Fit:
-    for name, family in federated_families().items():
-        trained = family.fit(training)
-        out_of_fold = training.federation.total(OutOfFold(training.split, trained.folds))["bins"]
-        decision = fit_decision(out_of_fold, training.settings.threshold.sensitivity)
-        training.earlier[name] = replace(trained, final=replace(trained.final, decision=decision))
-    return Fit(training.earlier, describe_population(training.schema, training.statistics))
+def require_known_family(settings: FederatedRun) -> None:
+    """Refuses a `deliver` that names no family."""
+    if settings.deliver not in (choices := [BEST, *federated_families()]):
+        raise UserError(f"deliver must be one of {', '.join(choices)}, not {settings.deliver!r}.")
 
 
 class FederatedStudy:
     """Trains and tests every family on a federation, whichever engine runs it."""
 
     def __init__(self, federation: Federation, settings: FederatedRun, schema: Schema) -> None:
+        require_known_family(settings)
         self.federation, self.settings, self.schema = federation, settings, schema
         self.plan = plan_splits(settings.evaluation, settings.seed, federation.sites)
         self.summary_task = Summarise(digest(schema), self.plan, federation.named_in_results)
         self.summary = federation.total(self.summary_task)
-        require_test_rows(self.summary)
+        require_sound_data(schema, self.summary, federation.named_in_results, settings.allow)
         self.statistics = {split: federation.total(Statistics(split)) for split in self.plan.trained}
         for split, sums in self.statistics.items():
             require_trainable(split, sums)
@@ -72,44 +59,53 @@ class FederatedStudy:
         for index, split in enumerate(self.plan.trained):
             progress.reach(index)
             training = replace(self.training(split), folder=folder, progress=progress)
-            self.fits[split] = folder.once(digest(split, "fit"), Fit, partial(_fit, training))
+            self.fits[split] = folder.once(
+                digest(split, "fit"), Fit, partial(fit_split, training, federated_families())
+            )
             on_fit(split, self.fits[split])
 
     @property
     def checksums(self) -> list[str]:
-        """Stands in for the files' checksums where the coordinator has no files."""
+        """Stands in for the files' checksums where the coordinator has no files. Only whole numbers count."""
         sums = [self.summary, *self.statistics.values()]
-        return [digest(self.schema, *self.federation.sites, *(a.tolist() for s in sums for a in s.values()))]
+        counts = [array.tolist() for own in sums for array in own.values() if array.dtype.kind == "i"]
+        return [digest(self.schema, *self.federation.sites, *counts)]
 
     @property
-    def grouping(self) -> Grouping:
-        return Grouping(self.federation.named_in_results, self.fits[self.plan.final].population.age_thirds)
-
-    @property
-    def tested_models(self) -> dict[str, list[Fitted]]:
-        fits = [self.fits[split].families for split in self.plan.tested]
-        return {name: [fit[name].final for fit in fits] for name in reversed(fits[0])}
+    def final(self) -> Fit:
+        """The fit whose models are saved."""
+        return self.fits[self.plan.final]
 
     @property
     def score_task(self) -> Score:
-        return Score(self.plan.tested, self.tested_models, self.grouping)
+        """Tests each split's chosen model, and then every family's."""
+        fits = [self.fits[split] for split in self.plan.tested]
+        models = {name: [fit.families[name].final for fit in fits] for name in self.final.families}
+        grouping = Grouping(self.federation.named_in_results, self.final.population.age_thirds)
+        return Score(self.plan.tested, {CHOSEN: [fit.chosen for fit in fits], **models}, grouping)
 
     @property
-    def model(self) -> SavedModel:
-        final = self.fits[self.plan.final]
-        return SavedModel(final.families["cnn_lstm"].final, self.schema, final.population)
+    def models(self) -> dict[str, SavedModel]:
+        """Each family's final model."""
+        population = self.final.population
+        return {name: SavedModel(own.final, self.schema, population) for name, own in self.final.families.items()}
 
-    def test(self) -> Sums:
-        return self.federation.total(self.score_task)
-
-    def results(self, folder: RunFolder, sums: Sums) -> dict[str, Any]:
-        """Saves the model and the trials, and gives the content of metrics.json."""
-        save_model(self.model, folder.path / "model")
-        networks = {split.name: fit.families["cnn_lstm"] for split, fit in self.fits.items()}
-        write_csv(folder.path / "trials.csv", as_columns([row for own in networks.values() for row in own.trials]))
-        metrics = assemble(self.settings, self.schema, self.plan, self.grouping, self.summary, sums, "cnn_lstm")
-        searches = {
-            name: {**(own.search or {}), "threshold": float(sigmoid(np.array(own.final.decision.threshold)))}
-            for name, own in networks.items()
-        }
-        return metrics | {"searches": searches}
+    def results(
+        self, folder: RunFolder, sums: TestSums | None = None, others: dict[str, SavedModel] | None = None
+    ) -> Metrics:
+        """Tests the models unless given `sums`, and saves them, any `others` and the trials."""
+        task, models = self.score_task, self.models | (others or {})
+        sums = sums or score_at_sites(self.federation, task)
+        importance = importance_of_first(self.federation, task)
+        metrics = assemble(self.settings, self.schema, self.plan, self.summary, sums, importance, next(iter(models)))
+        threshold = threshold_for(self.settings.threshold, self.schema, self.statistics[self.plan.final])
+        trained = [(split.name, own) for split, fit in self.fits.items() for own in fit.families.values()]
+        save_models(models, self.final.choice.family, folder.path)
+        write_csv(folder.path / "trials.csv", as_columns([row for _, own in trained for row in own.trials]))
+        return replace(
+            describe_saved(metrics, models, self.final.choice.family, threshold.sensitivity),
+            choices={split.name: fit.choice for split, fit in self.fits.items()},
+            searches={
+                name: replace(own.search, threshold=own.final.decision.risk) for name, own in trained if own.search
+            },
+        )

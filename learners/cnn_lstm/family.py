@@ -1,7 +1,14 @@
 """The CNN–LSTM as a family of models."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from conf.settings import FederatedRun, Search, SearchSpace
+from data.schema import Schema
+from data.site import Site
+from learners.cnn_lstm import memory
 from learners.cnn_lstm.network import Candidate, Network
 from learners.cnn_lstm.tasks import Train, Validate
 from learners.contract import FederatedFamily, Trained, Training
@@ -19,6 +26,19 @@ class CnnLstm(FederatedFamily):
         from learners.cnn_lstm.fitting import fit_network  # loads mealpy, which scoring does without
 
         return fit_network(training)
+
+    def peak_bytes(self, settings: FederatedRun, schema: Schema, site: Site) -> int:
+        return memory.peak_bytes(settings, schema, sites=1) - memory.LIBRARIES
+
+    def scoring_bytes(self, model: Fitted) -> int:
+        inputs = len(model.preprocessor.columns)
+        return memory.scoring_bytes(Candidate(**model.settings), inputs, memory.SCORED_TOGETHER)
+
+    def settings_near(self, model: Fitted, settings: FederatedRun) -> FederatedRun:
+        """The same shape of network, with a small search of its own for the learning rate."""
+        space: dict[str, Any] = {name: (value,) for name, value in model.settings.items()}
+        space["learning_rate"] = tuple(model.settings["learning_rate"] * factor for factor in (1 / 3, 3))
+        return replace(settings, model=SearchSpace(**space), search=Search("random", 4, 1, stop_early=True))
 
     def raw_log_odds(self, model: Fitted, inputs: Array) -> Array:
         from learners.cnn_lstm.stack import log_odds  # loads torch

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from data.splitting import Split
+from evaluation.metrics import SearchSummary
 from learners.cnn_lstm.network import Candidate
 from learners.cnn_lstm.refinement import refine_output
 from learners.cnn_lstm.rounds import Trainer, mean_of
@@ -41,14 +42,14 @@ def _trial_row(split: Split, trial: Trial) -> dict[str, Any]:
     return {"split": split.name, "generation": row.pop("generation"), **row.pop("candidate"), **row}
 
 
-def _describe_search(trials: list[Trial], losses: list[float]) -> dict[str, Any]:
+def _describe_search(trials: list[Trial], losses: list[float]) -> SearchSummary:
     best, generations = winner(trials), range(1, trials[-1].generation + 1)
-    return {
-        "chosen": asdict(best.candidate),
-        "validation": {"accuracy": best.accuracy, "loss": best.loss, "fitness": best.fitness},
-        "best_by_generation": [winner([t for t in trials if t.generation <= g]).fitness for g in generations],
-        "loss_by_round": losses,
-    }
+    return SearchSummary(
+        chosen=asdict(best.candidate),
+        validation={"accuracy": best.accuracy, "loss": best.loss, "fitness": best.fitness},
+        best_by_generation=[winner([t for t in trials if t.generation <= g]).fitness for g in generations],
+        loss_by_round=losses,
+    )
 
 
 def fit_network(training: Training) -> Trained:

@@ -7,6 +7,7 @@ import numpy as np
 from conf.bounds import Device
 from data.site import Site
 from exchange.tasks import LARGEST_SUM
+from learners.cnn_lstm.memory import scoring_bytes, training_bytes
 from learners.cnn_lstm.network import Candidate, Network
 from learners.folds import FoldTask
 from runs.arrays import Sums, log_losses
@@ -26,6 +27,10 @@ class Train(FoldTask):
     class_weights: tuple[float, float]
     proximal_mu: float
     device: Device
+
+    def peak_bytes(self, site: Site, arrays: Sums) -> int:
+        rows = self.epochs * len(site.records)
+        return training_bytes(self.candidate, len(self.preprocessor.columns), len(self.folds), rows)
 
     def answer(self, sites: list[Site], arrays: Sums) -> Sums:
         from learners.cnn_lstm.training import LocalModel, LocalTraining, train_round  # loads torch
@@ -61,6 +66,9 @@ class Validate(FoldTask):
     candidate: Candidate
     offset: float = 0.0
     on_own_rows: bool = False  # scores the rows that one fold learned from, in place of those it left out
+
+    def peak_bytes(self, site: Site, arrays: Sums) -> int:
+        return scoring_bytes(self.candidate, len(self.preprocessor.columns), len(site.records))
 
     def answer(self, sites: list[Site], arrays: Sums) -> Sums:
         from learners.cnn_lstm.stack import log_odds  # loads torch

@@ -33,4 +33,4 @@ def baseline_accuracies(settings: Study) -> dict[str, float]:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 fitted = clone(model).fit(inputs(training.values), training.labels)
             right[name] += int(np.count_nonzero(fitted.predict(inputs(test.values)) == test.labels))
-    return {name: count / len(cohort.test_rows) for name, count in right.items()}
+    return {name: count / sum(len(cohort.test(split)) for split in cohort.plan.tested) for name, count in right.items()}

@@ -1,7 +1,7 @@
 """Runs the experiments and prints each table."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,13 +10,14 @@ from conf.settings import ElmRun, Reproduce, Simulate
 from data.presets import locate, parts_of
 from elm import study as elm_study
 from evaluation.intervals import paired_proportions
+from evaluation.metrics import Metrics, ModelResults, read_metrics
 from evaluation.outcomes import SCORE_RULE
-from reporting.wording import VERDICTS, Metrics, fraction, signed, with_interval
+from reporting.wording import VERDICTS, fraction, signed, with_interval
 from runs.arguments import quoted
 from runs.command import compose
 from runs.console import print_table, print_text
 from runs.files import as_columns, write_csv
-from runs.folder import RunFolder
+from runs.folder import RunFolder, claim
 from runs.progress import duration, say
 from server.reproduction.baselines import baseline_accuracies
 from server.reproduction.experiments import QUICK_ELM, QUICK_SEARCH, TABLES, Experiment
@@ -38,48 +39,53 @@ class Outcome:
     metrics: Metrics
 
     @property
-    def main(self) -> Metrics:
-        entry: Metrics = self.metrics["models"][self.metrics["main_model"]]
-        return entry
+    def main(self) -> ModelResults:
+        """The model that the paper is about."""
+        return self.metrics.models["gso_elm" if self.experiment.variant else "cnn_lstm"]
 
     def is_right(self) -> pd.Series:
         rows = pd.read_csv(Path(self.settings.out) / "predictions.csv")
-        return (rows["cnn_lstm"] >= 0.5) == rows["label"]
+        return rows["cnn_lstm_flag"] == rows["label"]
 
 
 def _run(experiment: Experiment, settings: Reproduce) -> Outcome:
     out, quick = Path(settings.out), settings.profile == "quick"
-    arguments = [*experiment.arguments, f"seed={settings.seed}", quoted("out", out / experiment.name)]
+    arguments = [
+        *experiment.arguments,
+        "threshold.risk=0.5",
+        f"seed={settings.seed}",
+        quoted("out", out / experiment.name),
+    ]
     arguments += QUICK_ELM if quick else ()
     if experiment.variant is None:
-        arguments += [quoted("data.root", settings.data.root)]
+        arguments += ["deliver=cnn_lstm", quoted("data.root", settings.data.root)]
         study = compose("simulate", Simulate, [*arguments, *(QUICK_SEARCH if quick else ())])
-        return Outcome(experiment, study, simulation.run_study(replace(study, engine=settings.engine)))
+        return Outcome(experiment, study, read_metrics(simulation.run_study(replace(study, engine=settings.engine))))
     table, schema = write_variant(experiment.variant, settings.data.root, settings.seed, out / "data" / experiment.name)
     run = compose("elm", ElmRun, [*arguments, "data=file", quoted("data.path", table), quoted("data.schema", schema)])
-    return Outcome(experiment, run, elm_study.run_study(run))
+    return Outcome(experiment, run, read_metrics(elm_study.run_study(run)))
 
 
 def _row(table: str, outcome: Outcome, first: Outcome) -> dict[str, str]:
-    experiment, main, models = outcome.experiment, outcome.main, outcome.metrics["models"]
-    row = {"Experiment": experiment.title, "Rows": str(main["n"])}
+    experiment, main, models = outcome.experiment, outcome.main, outcome.metrics.models
+    row = {"Experiment": experiment.title, "Rows": str(main.n)}
     if table == "polish":
         return row | {
             "CNN–LSTM": with_interval(main, "auc"),
             "Score": with_interval(models[SCORE_RULE], "auc"),
-            "Difference": signed(main["versus"][SCORE_RULE]["auc"]),
-            "Verdict": VERDICTS[outcome.metrics["verdict"]],
-            "Logistic": fraction(models["logistic"]["auc"]),
-            "GSO-ELM": fraction(models["gso_elm"]["auc"]),
+            "Difference": signed(main.versus[SCORE_RULE].auc),
+            "Verdict": VERDICTS[outcome.metrics.verdict],
+            "Logistic": fraction(models["logistic"].auc),
+            "GSO-ELM": fraction(models["gso_elm"].auc),
         }
     row["Paper"] = "–" if experiment.paper is None else f"{experiment.paper:.4f}"
-    row["Ours"] = "{:.4f} ({:.4f} to {:.4f})".format(main["accuracy"], *main["intervals"]["accuracy"])
+    row["Ours"] = "{:.4f} ({:.4f} to {:.4f})".format(*vars(main.estimate("accuracy")).values())
     if table == "ablations":
         ours, full = outcome.is_right(), first.is_right()
         difference = paired_proportions(int((ours & ~full).sum()), int((full & ~ours).sum()), len(ours))
-        return row | {"Difference": signed(asdict(difference) if difference and outcome is not first else None)}
+        return row | {"Difference": signed(difference if outcome is not first else None)}
     if table == "alroh":
-        row["GSO-ELM"] = f"{models['gso_elm']['accuracy']:.4f}"
+        row["GSO-ELM"] = f"{models['gso_elm'].accuracy:.4f}"
     return row | {name: f"{accuracy:.4f}" for name, accuracy in baseline_accuracies(outcome.settings).items()}
 
 
@@ -89,6 +95,12 @@ def reproduce(settings: Reproduce) -> None:
     for preset in {preset for experiment in planned for preset in experiment.presets}:
         for part in parts_of(preset):
             locate(part, settings.data.root)
+    out, names = Path(settings.out), {experiment.name for table in TABLES.values() for experiment in table}
+    claim(
+        out,
+        is_ours=any((out / name / "run.json").exists() for name in names)
+        or (out / "data" / "elm_toddler" / "schema.yaml").exists(),
+    )
     seconds = {experiment.name: experiment.seconds[settings.profile == "quick"] for experiment in planned}
     seconds |= {name: 0 for name in seconds if RunFolder(Path(settings.out) / name).finished}
     say(f"{len(seconds)} runs in the {settings.profile} profile: about {duration(sum(seconds.values()))} on two cores.")

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,36 +12,25 @@ import numpy as np
 from conf.settings import Simulate
 from data.cohort import Cohort
 from data.splitting import Split
-from evaluation.counts import to_bins
-from evaluation.intervals import Paired, auc_difference
-from evaluation.metrics import as_json
-from evaluation.outcomes import Scores
-from evaluation.results import verdict
-from learners.cnn_lstm.network import Candidate
-from learners.cnn_lstm.rounds import Trainer
-from learners.model import Fitted
-from learners.registry import calibrated_log_odds
-from learners.row_scores import count_rows, merge_scores, score_rows
-from reporting.outputs import add_rows, run_once
-from reporting.wording import Metrics
-from runs.arrays import Array
+from evaluation.measures import TestSums, model_results
+from evaluation.metrics import CHOSEN, Metrics, ModelResults
+from evaluation.outcomes import HeldOut, ScoredRows, Scores
+from evaluation.results import setting_of
+from learners.choice import Fit
+from learners.cnn_lstm.memory import refuse_beyond_memory
+from learners.saved import SavedModel
+from learners.scoring import score_split
+from reporting.outputs import run_once
+from reporting.row_outputs import with_row_facts, write_predictions
 from runs.folder import RunFolder
 from server.federation import SimulatedFederation
 from server.simulation import comparisons
 from server.simulation.grid import SimulatedGrid
 from server.simulation.ray_workers import ray_workers
 from server.simulation.workers import InProcess, Workers
+from server.study import FederatedStudy, require_known_family
 
-
-def _paired(first: Scores, second: Scores, labels: Array) -> dict[str, Any]:
-    both = ~np.isnan(second.log_odds)
-    paired = Paired.from_rows(to_bins(first.log_odds[both]), to_bins(second.log_odds[both]), labels[both])
-    comparison = {
-        "n": int(both.sum()),
-        "positives": int(labels[both].sum()),
-        "auc": as_json(auc_difference(paired)),
-    }
-    return comparison | {"verdict": verdict(comparison)}
+TRAINED_ON = {"pooled": "pooled data", "site_alone": "each site's own data"}
 
 
 def _start_workers(settings: Simulate) -> Workers:
@@ -50,48 +41,79 @@ def _start_workers(settings: Simulate) -> Workers:
         return ray_workers(settings.engine, settings.device)
 
 
-def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
-    workers = _start_workers(settings)
-    # These are slow to import, so they load while the workers do.
-    from elm.track import describe_selection, fit_elm
-    from server.study import FederatedStudy, Fit
+class _Scorer:
+    """Has the workers score the test rows, split by split as each is fitted."""
 
-    study = FederatedStudy(SimulatedFederation(SimulatedGrid(cohort.sites, workers)), settings, cohort.dataset.schema)
-    tested = cohort.plan.tested
-    others = {"pooled": comparisons.pooled} if settings.compare.pooled else {}
-    if settings.compare.site_alone and not tested[0].test_sites:
-        others["site_alone"] = comparisons.site_alone
-    pending: dict[str, list[Callable[[], Array]]] = {name: [] for name in others}
-    elms = []
+    def __init__(self, settings: Simulate, cohort: Cohort, workers: Workers) -> None:
+        self.settings, self.cohort, self.workers = settings, cohort, workers
+        self.pending: dict[str, list[Callable[[], Scores]]] = {}
 
-    def compare(split: Split, fit: Fit) -> None:
-        if split not in tested:
+    def _submit(self, name: str, worker: int, function: Callable[..., Scores], *arguments: object) -> None:
+        self.pending.setdefault(name, []).append(self.workers.submit(worker % self.workers.count, function, *arguments))
+
+    def __call__(self, split: Split, fit: Fit) -> None:
+        if split not in self.cohort.plan.tested:
             return
-        winner = Trainer(study.training(split)).job(Candidate(**fit.families["cnn_lstm"].final.settings))
-        for index, (name, train) in enumerate(others.items(), start=1):
-            pending[name].append(workers.submit(-index % workers.count, train, split, winner, settings))
+        for worker, (name, trained) in enumerate(fit.families.items()):
+            self._submit(name, worker, score_split, split, trained.final)
+        self._submit(CHOSEN, 0, score_split, split, fit.chosen)
+        if self.settings.compare.pooled:
+            self._submit("pooled", 0, comparisons.pooled, split, fit.chosen, self.settings)
+        if self.settings.compare.site_alone and not split.test_sites:
+            ends = np.linspace(0, len(self.cohort.sites), self.workers.count + 1).astype(int).tolist()
+            for worker, part in enumerate(pairwise(ends)):
+                self._submit(
+                    "site_alone", worker, comparisons.site_alone, split, fit.chosen, self.settings, slice(*part)
+                )
+
+    def scores(self) -> dict[str, Scores]:
+        return {name: Scores.joined([wait() for wait in waits]) for name, waits in self.pending.items()}
+
+
+def _compared(metrics: Metrics, scored: ScoredRows, name: str) -> ModelResults | None:
+    """On the rows that it scores: a site with too few cases cannot train alone."""
+    if not (rows := ~np.isnan(scored.scores[name].log_odds)).any():
+        return None
+    sums = TestSums.of(ScoredRows(scored.rows[rows], {name: scored.scores[name][rows]}, scored.grouping))
+    results = model_results(scored.rows.schema, sums, setting_of(metrics.data, metrics.evaluation))[name]
+    return replace(results, trained_on=TRAINED_ON[name])
+
+
+def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
+    refuse_beyond_memory(settings, cohort.dataset.schema, len(cohort.sites))
+    workers = _start_workers(settings)
+    from elm.track import describe_selection, fit_elm  # slow to import, so it loads while the workers do
+
+    schema, plan, scorer, elms = cohort.dataset.schema, cohort.plan, _Scorer(settings, cohort, workers), {}
+    study = FederatedStudy(SimulatedFederation(SimulatedGrid(cohort.sites, workers)), settings, schema)
+
+    def on_fit(split: Split, fit: Fit) -> None:
+        scorer(split, fit)
         if settings.compare.gso_elm:
-            elms.append(fit_elm(cohort, split, settings, folder))
+            elms[split] = fit_elm(cohort, split, settings, folder)
 
-    def on_a_worker(model: Fitted, values: Array) -> Array:
-        return workers.submit(0, comparisons.federated, model, values)()
-
-    study.fit(folder, compare)
-    sums = study.test()
-    scores = {name: score_rows(cohort, on_a_worker, models) for name, models in study.tested_models.items()}
-    compared = {"gso_elm": score_rows(cohort, calibrated_log_odds, [fit.model for fit in elms])} if elms else {}
-    compared |= {
-        name: merge_scores(cohort, [wait() for wait in waits], [0.0] * len(waits)) for name, waits in pending.items()
-    }
-
-    metrics = study.results(folder, sums | count_rows(cohort, compared, study.grouping))
-    labels = cohort.dataset.records.labels[cohort.test_rows]
-    metrics["federation_versus"] = {name: _paired(scores["cnn_lstm"], compared[name], labels) for name in others}
+    study.fit(folder, on_fit)
+    task, every = study.score_task, scorer.scores()
+    scores, others = {name: every[name] for name in task.models}, {}
     if elms:
-        metrics["selection"] = describe_selection(tested, elms)
-    add_rows(folder, metrics, cohort, scores | compared)
-    return metrics
+        scores["gso_elm"] = Scores.joined([score_split(cohort.sites, own, elms[own].model) for own in plan.tested])
+        others["gso_elm"] = SavedModel(elms[plan.final].model, schema, elms[plan.final].population)
+    rows = HeldOut.of(cohort.sites, plan.tested, task.grouping.sites)
+    metrics = study.results(folder, TestSums.of(ScoredRows(rows, scores, task.grouping)), others)
+
+    scored = ScoredRows(rows, scores | every, task.grouping)
+    write_predictions(folder.path / "predictions.csv", cohort, scored)
+    apart = [name for name in TRAINED_ON if name in every]
+    is_estimable = setting_of(metrics.data, metrics.evaluation).estimable
+    return replace(
+        with_row_facts(metrics, cohort),
+        models=metrics.models | {name: own for name in apart if (own := _compared(metrics, scored, name))},
+        federation_versus={n: comparisons.within_sites(rows, scores[CHOSEN], every[n]) for n in apart if is_estimable},
+        selection=describe_selection(elms) if elms else None,
+    )
 
 
-def run_study(settings: Simulate) -> Metrics:
+def run_study(settings: Simulate) -> dict[str, Any]:
+    """Runs or resumes a simulation, and gives the content of its metrics.json."""
+    require_known_family(settings)
     return run_once(settings, _study)

@@ -1,0 +1,2 @@
+defaults: [/parts/data@_here_, _self_]
+name: waldren

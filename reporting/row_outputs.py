@@ -1,0 +1,68 @@
+"""The outputs that need every site's rows, which only a simulation has."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from data.cohort import Cohort
+from data.people import find_blocks, row_hashes
+from data.score_rule import score_sum
+from data.splitting import TEST
+from evaluation.metrics import Metrics
+from evaluation.outcomes import SCORE_RULE, ScoredRows
+from runs.arrays import Array
+from runs.files import write_csv
+
+
+def _tested_rows(cohort: Cohort) -> Array:
+    """Where each test row is in the data set, in the order of `HeldOut`."""
+    splits, sites = cohort.plan.tested, cohort.sites
+    return np.concatenate([cohort.rows_by_site[s.name][s.roles(split) == TEST] for split in splits for s in sites])
+
+
+def write_predictions(path: Path, cohort: Cohort, scored: ScoredRows) -> None:
+    """A row for each test row, in the order of the file."""
+    held_out, rows = scored.rows, _tested_rows(cohort)
+    columns = {
+        "id": cohort.dataset.ids[rows],
+        "site": np.array(list(cohort.rows_by_site), dtype=object)[cohort.site_of_row[rows]],
+        "fold": np.array([split.name for split in cohort.plan.tested], dtype=object)[held_out.fold],
+        "label": held_out.records.labels,
+        **{name: expit(own.log_odds) for name, own in scored.scores.items()},
+    }
+    if score := score_sum(held_out.schema):
+        columns[SCORE_RULE] = score.prorated(held_out.records.values).astype(int)
+    for name, own in scored.scores.items():
+        columns[f"{name}_flag"] = np.where(np.isnan(own.log_odds), np.array(None), own.flags.astype(int))
+    columns["weight"] = held_out.records.weights
+    in_file_order = np.argsort(rows)
+    write_csv(path, {name: column[in_file_order].tolist() for name, column in columns.items()})
+
+
+def with_row_facts(metrics: Metrics, cohort: Cohort) -> Metrics:
+    """Adds the files, and how far rows repeat across sites and splits."""
+    records, external = cohort.dataset.records, cohort.external
+    pattern = row_hashes(records.values[:, : len(cohort.dataset.schema.items) or None])
+    # A site keeps its own copies together, but cannot know of another's.
+    copy = 2 * find_blocks(records.values)[0] + records.labels
+    _, first, kind = np.unique(copy, return_index=True, return_inverse=True)
+    elsewhere = cohort.site_of_row[first[kind]] != cohort.site_of_row
+    spread = np.isin(copy, copy[elsewhere])
+    tested = repeated = familiar = 0
+    for split in cohort.plan.tested:
+        test = cohort.roles(split) == TEST
+        tested += int(test.sum())
+        repeated += int(np.isin(copy[test & spread], copy[~test & spread]).sum())
+        familiar += int(np.isin(pattern[test], pattern[~test]).sum())
+    data = replace(
+        metrics.data,
+        files=[asdict(file) for file in cohort.dataset.files],
+        external_label_meaning=external.label.meaning if external else None,
+        external_is_synthetic=external.synthetic if external else None,
+        repeats_across_sites=int(elsewhere.sum()),
+        test_rows_repeating_a_training_row=repeated,
+        test_patterns_seen_in_training=familiar / tested,
+    )
+    return replace(metrics, data=data)
