@@ -85,8 +85,8 @@ def _filled_rows(table: Table, header_row: int, named: list[int]) -> Array:
     below = table.cells[header_row + 1 :]
     header = table.cells[header_row] if header_row >= 0 else np.full(below.shape[1], "", dtype=object)
     # Most rows differ from the header and from blank in their first cell, so few need a closer look.
-    first = header[named[0]]
-    doubtful = np.flatnonzero([cell == first or not cell.strip() for cell in below[:, named[0]]])
+    first = below[:, named[0]]
+    doubtful = np.flatnonzero((first == header[named[0]]) | ~np.fromiter(map(bool, map(str.strip, first)), bool))
     keep = np.ones(len(below), dtype=bool)
     keep[doubtful] = [bool("".join(row).strip()) and not (row == header).all() for row in below[doubtful]]
     rows = np.flatnonzero(keep) + header_row + 1
@@ -106,7 +106,9 @@ def _headings(body: Body, inputs: Collection[int], known: Collection[str]) -> li
     for row in range(min(MOST_HEADINGS, len(body.row_numbers) - 1)):
         cells = body.filled(row, inputs)
         are_words = all(number(cell) is None and value_key(cell) not in known for cell in cells.values())
-        if len(cells) < max(2, len(inputs) / 2) or not are_words or not all(body.is_unique(row, i) for i in cells):
+        # A row of units fills few cells. So does a record's first row with only a date of birth.
+        is_enough = len(cells) >= max(2, len(inputs) / 2) or (cells and not re.search(r"\d", "".join(cells.values())))
+        if not is_enough or not are_words or not all(body.is_unique(row, i) for i in cells):
             break
         rows.append(row)
     return rows
@@ -149,10 +151,17 @@ def _footnotes(body: Body) -> list[int]:
     rows: list[int] = []
     for row in range(len(body.row_numbers) - 1, 0, -1)[:MOST_FOOTERS]:
         cells = body.filled(row)
-        if len(body.columns) < 3 or list(cells) != [min(body.columns)] or cells[min(cells)].count(" ") < 2:
+        if len(body.columns) < 3 or list(cells) != [min(body.columns)]:
             break
+        if cells[min(cells)].count(" ") < 2 and re.search(r"\w", cells[min(cells)]):
+            break  # an id, of someone who has not answered yet
         rows.append(row)
     return rows
+
+
+def _column(header: str, cells: Array, value_labels: dict[str, str]) -> Column:
+    codes, texts = pd.factorize(cells)
+    return Column(header, codes.astype(np.min_scalar_type(-1 - len(texts))), texts, value_labels)
 
 
 def read_body(table: Table, header_row: int, names: list[str], inputs: Collection[int], known: Collection[str]) -> Body:
@@ -163,7 +172,7 @@ def read_body(table: Table, header_row: int, names: list[str], inputs: Collectio
         raise UserError(f"{table.name} has a header but no records.")
     # A slice copies nothing, and most files have no gaps.
     held = table.cells[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] == len(rows) - 1 else table.cells[rows]
-    columns = {i: Column(names[i], *pd.factorize(held[:, i]), table.value_labels.get(i, {})) for i in named}
+    columns = {i: _column(names[i], held[:, i], table.value_labels.get(i, {})) for i in named}
     body = Body(columns, rows + table.first_row, {})
     body = body.without(_headings(body, inputs, known), "a heading")
     body = body.without(_footnotes(body), "a footnote")

@@ -122,10 +122,11 @@ class Coding:
         return None
 
     def _labelled_exception(self) -> Doubt | None:
-        """A measurement has labels only on its special codes. A scale has them on most values, or on both ends."""
+        """A measurement has labels only on its special codes. A scale has them on both ends, or its first three."""
         low, high = self.spec.bounds
         codes = set(map(number, self.column.value_labels))
-        if self.spec.categories or not codes or 2 * len(codes) > high - low or {low, high} <= codes:
+        is_scale = high - low < 2 or {low, high} <= codes or {low, low + 1, low + 2} <= codes
+        if self.spec.categories or not codes or is_scale:
             return None
         for value, text in self.bare_numbers.items():
             if (label := self.column.label_of(text)) and number(label) is None and self._is_possible(value):

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from data.body import Body, Column, read_body, sample
-from data.events import BLANK, Rows, agreed_row, contents, join_records
+from data.events import Rows, has_id, join_records
 from data.headers import Header, accepted_headers, choose_columns, find_header
 from data.options import Options
 from data.redcap import EVENT_HEADERS
 from data.schema import Schema, date_roles
-from data.spelling import MISSING, header_key, value_key
+from data.spelling import header_key, value_key
 from data.table import Table
 from runs.arrays import Array
 from runs.errors import UserError
@@ -104,38 +104,13 @@ def _names(column: Column, missing_codes: list[str]) -> Column:
     return Column(column.header, column.codes, np.array(texts, dtype=object))
 
 
-def _people(rows: Rows) -> Array:
-    """A number for each row that is equal for one id at one site, and BLANK where the row has no id."""
-    if "id" not in rows.columns:
-        return np.full(len(rows.numbers), BLANK)
-    ids = rows.columns["id"]
-    # Only a short text can be a sign for missing, and a million ids are slow to look at one by one.
-    blank = [len(text.strip()) <= 4 and text.strip().casefold() in MISSING for text in ids.texts]
-    known = ~np.array(blank)[ids.codes]
-    person = ids.codes
-    if "site" in rows.columns and len(ids.texts) < len(person):
-        site = contents(rows.columns["site"])
-        giver = agreed_row(person, site, known)
-        person = person * (site.max() + 2) + np.where((site == BLANK) & (giver >= 0), site[giver], site) + 1
-    return np.where(known, person, BLANK)
-
-
-def _numbered(person: Array) -> Array:
-    """A row without an id is a record of its own."""
-    return np.asarray(pd.factorize(np.where(person == BLANK, -1 - np.arange(len(person)), person))[0])
-
-
-def _joined(name: str, rows: Rows, event: Column | None, schema: Schema) -> Rows:
-    ids = rows.columns.get("id")
-    if ids is None or len(ids.texts) == len(rows.numbers):
-        return rows
-    answers = schema.items or schema.fields
-    lasting = ["site", *(date_roles(field)[0] for field in schema.fields)]
-    if event is not None:
-        visit = _numbered(_people(rows)) * len(event.texts) + event.codes
-        rows = join_records(name, rows, pd.factorize(visit)[0], answers, lasting)
-        lasting += ["label", "sex"]  # REDCap keeps them in whichever event has their form
-    return join_records(name, rows, _numbered(_people(rows)), answers, lasting)
+def _persons_id(body: Body, candidates: list[int]) -> int:
+    """Of several id columns the first, unless it numbers the rows and another tells which rows are one person."""
+    for index in candidates:
+        ids = body.columns[index]
+        if not pd.Index(ids.codes[has_id(Rows({"id": ids}, body.row_numbers))]).is_unique:
+            return index
+    return candidates[0]
 
 
 def _role_columns(body: Body, header: Header, used: dict[str, int], missing_codes: list[str]) -> dict[str, Column]:
@@ -159,24 +134,33 @@ def _match(table: Table, header: Header, schema: Schema, required: list[str], op
     if header.row < 0 and "a heading" in body.left_out:
         raise UserError(f"{table.name} has a header row, but not with the schema's names. Rename them, or remove it.")
 
-    missing_codes = [*schema.missing, *(options.reading.missing or ())]
-    event = next((c for c in body.columns.values() if header_key(c.header) in map(header_key, EVENT_HEADERS)), None)
-    rows = _joined(table.name, Rows(_role_columns(body, header, used, missing_codes), body.row_numbers), event, schema)
     notes = [f"left out as {kind}: {sample(numbers)}" for kind, numbers in body.left_out.items()]
+    if "label" in used:  # only training asks who is one person, and where
+        used |= {"id": _persons_id(body, header.found["id"])} if len(header.found["id"]) > 1 else {}
+        for other in (header.cells[index] for index in header.found["site"][1:]):
+            remedy = options.with_columns({"site": other})
+            notes.append(f"the site is {header.cells[used['site']]}; to take {other}, add {remedy}")
+    columns = _role_columns(body, header, used, [*schema.missing, *(options.reading.missing or ())])
+    event = next((c for c in body.columns.values() if header_key(c.header) in map(header_key, EVENT_HEADERS)), None)
+    rows = join_records(table.name, Rows(columns, body.row_numbers), event, schema)
+
+    ignored = {index: column for index, column in body.columns.items() if index not in used.values()}
     if len(rows.numbers) < len(body.row_numbers):
-        notes.append(f"joined to another row of the same id: {sample(np.setdiff1d(body.row_numbers, rows.numbers))}")
-    kept = np.isin(body.row_numbers, rows.numbers) if len(rows.numbers) < len(body.row_numbers) else None
-    others = [column for index, column in body.columns.items() if index not in used.values()]
+        kept = np.isin(body.row_numbers, rows.numbers)
+        ignored = {index: column[kept] for index, column in ignored.items()}
+        notes.append(f"joined to another row of the same id: {sample(body.row_numbers[~kept])}")
     compared = [column for role, column in rows.columns.items() if role != "id"]
-    compared += [
-        column if kept is None else column[kept]
-        for index, column in body.columns.items()
-        if index not in {*used.values(), *header.found["id"]}
-    ]
-    sheet = table.sheet if options.reading.sheet == EVERY_SHEET else None
-    has_id, ignored = _people(rows) != BLANK, [column.header for column in others]
-    copies = _copies(compared) if compared else 0
-    return Matched(table.name, sheet, rows.numbers, rows.columns, has_id, ignored, notes, copies)
+    compared += [column for index, column in ignored.items() if index not in header.found["id"]]
+    return Matched(
+        name=table.name,
+        sheet=table.sheet if options.reading.sheet == EVERY_SHEET else None,
+        row_numbers=rows.numbers,
+        columns=rows.columns,
+        has_id=has_id(rows),
+        ignored=[column.header for column in ignored.values()],
+        notes=notes,
+        copies=_copies(compared) if compared else 0,
+    )
 
 
 def match(

@@ -13,6 +13,7 @@ from data.table import HEAD_LINES, Table
 from runs.arguments import as_typed
 from runs.errors import UserError
 
+LONGEST_HEADER = 1_000
 # A name within a longer header: qchat/A1, Checklist [A1], "Q1. Wording" and "1. Wording".
 _NAME_WITHIN = [
     re.compile(pattern, re.DOTALL)
@@ -26,6 +27,7 @@ _NAME_WITHIN = [
 # mother/age is not the age, nor relative/ASD the label.
 _SOMEONE_ELSE = {"mother", "father", "mum", "mom", "dad", "parent", "maternal", "paternal", "sibling", "brother"}
 _SOMEONE_ELSE |= {"sister", "relative", "family", "carer", "caregiver", "guardian", "respondent", "teacher", "partner"}
+_SOMEONE_ELSE |= {f"{word}s" for word in _SOMEONE_ELSE}
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,10 @@ class Header:
 
 def names_within(header: str) -> list[str]:
     """The parts of a header that could be a column's name on their own."""
+    if len(header) > LONGEST_HEADER or header.isalnum():
+        return []
     parts = [found.groupdict() for pattern in _NAME_WITHIN if (found := pattern.fullmatch(header))]
-    others = _SOMEONE_ELSE | {f"{word}s" for word in _SOMEONE_ELSE}
-    return [part["name"].strip() for part in parts if not words_of(part.get("group", "")) & others]
+    return [part["name"].strip() for part in parts if not words_of(part.get("group", "")) & _SOMEONE_ELSE]
 
 
 def accepted_headers(schema: Schema, options: Options) -> dict[str, set[str]]:

@@ -90,7 +90,7 @@ def _dataset(matched: Matched, source: str, name: str, checksum: str, schema: Sc
     )
 
     records = Records(cleaned.values, np.nan_to_num(cleaned.labels, nan=NO_LABEL).astype(np.int8))
-    sources = np.full(len(records), matched.sheet or readable(source), dtype=object)
+    sources = np.array([matched.sheet or readable(source)], dtype=object).repeat(len(records))
     sites = columns["site"].cells if "site" in columns else sources if matched.sheet else None
     return Dataset(schema, records, matched.ids, matched.has_id, sources, sites, [summary])
 

@@ -105,7 +105,7 @@ class Field(Checked):
     @property
     def turns_yes_over(self) -> bool:
         """Whether yes scores less than no, so that a 1 could be either the point or the code for yes."""
-        return not self.categories and self.listed.get("yes", 0.5) < self.listed.get("no", 0.5)
+        return not self.categories and 1 != self.listed.get("yes", 0.5) < self.listed.get("no", 0.5)
 
     def reversed(self) -> "Field":
         """The item scored the other way round. A number that was its point is then the code of an answer."""

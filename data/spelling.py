@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 YES_WORDS = ("yes", "y", "true", "checked")
 NO_WORDS = ("no", "n", "false", "unchecked")
@@ -12,6 +13,7 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _DASHES = str.maketrans("−–—\u2010", "----")
 _BETWEEN_WORDS = re.compile(r"(?<=\w)[-/,.:;() ]+(?=\w)")
 _BETWEEN_NUMERALS = re.compile(r"\d\W+\d|\b[ivx]+\W+[ivx]+\b")
+_MISSING_CODE = re.compile(r"-1|-[78]+|-?9+|-?9+[78]|77+|88+")
 _NO_ANSWER = re.compile(
     r"missing.*|unk|unknown|n?[dk]k|refused|declined|skipped|no(answer|response|data|information)|do(no|n)tknow"
     r"|prefernotto.*|not(recorded|known|answered|asked|applicable|available|stated|given|reported|assessed|done)"
@@ -29,6 +31,7 @@ def number(text: str) -> float | None:
     return float(tidied.replace(",", ".")) if _NUMBER.fullmatch(tidied) else None
 
 
+@lru_cache(maxsize=4096)  # every cell of the first rows is tried as a header
 def header_key(text: str) -> str:
     """Equal for headers that differ only in case, spacing, punctuation or how a number is written."""
     if (value := number(text)) is not None:
@@ -61,6 +64,12 @@ def is_missing(text: str) -> bool:
 def says_no_answer(text: str) -> bool:
     """Whether the words for a code say that there is no value, as "Not recorded" does."""
     return is_missing(text) or bool(_NO_ANSWER.fullmatch(value_key(text)))
+
+
+def is_missing_code(text: str) -> bool:
+    """Whether a text looks like one of the usual codes for missing, such as −99, 999 or UNK."""
+    value = number(text)
+    return says_no_answer(text) if value is None else bool(_MISSING_CODE.fullmatch(f"{value:.10g}"))
 
 
 def words_of(header: str) -> set[str]:

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from data.body import Column, read_body
-from data.cleaning import is_missing_code
 from data.columns import EVERY_SHEET, named_sheets
 from data.headers import header_candidates
 from data.options import Options
 from data.redcap import Variable, variables_of
-from data.spelling import NO, YES, header_key, is_missing, number, value_key
+from data.spelling import NO, YES, header_key, is_missing, is_missing_code, number, value_key
 from data.table import Table
 from runs.arrays import Array
 from runs.errors import UserError

@@ -19,7 +19,7 @@ _PERSONAL_WORDS = {"id", "name", "surname", "firstname", "lastname", "initials",
 _PERSONAL_WORDS |= {"email", "mail", "address", "ipaddress", "postcode", "postal", "zip", "zipcode", "mrn", "nhs"}
 _PERSONAL_WORDS |= {"ssn", "passport", "latitude", "longitude", "identifier", "uuid"}
 _DATE_WORDS = {"date", "dob", "birthdate", "birthday", "timestamp"}
-_SITE_WORDS = {"site", "clinic", "hospital", "centre", "center", "school", "region"}
+_SITE = re.compile(r"(study)?(site|clinic|hosp|hospital|centre|center|school|region)(id|no|num|number|code|name)?")
 # What REDCap, Qualtrics and ODK add to an export about the form itself.
 _FORM_STATUS = re.compile(
     r".*complete|redcap.*|eventname|repeatinst.*|surveyidentifier|status|progress|finished|durationinseconds"
@@ -45,9 +45,8 @@ def is_date(seen: Seen) -> bool:
 
 
 def _is_site(seen: Seen) -> bool:
-    words = words_of(seen.header) - {"id", "name", "code", "no", "study"}
-    is_named = len(words) == 1 and words <= _SITE_WORDS and not (seen.is_yes_no and not seen.is_numeric)
-    return is_named or header_key(seen.header) in map(header_key, SITE_HEADERS)
+    is_named = _SITE.fullmatch(header_key(seen.header)) and not (seen.is_yes_no and not seen.is_numeric)
+    return bool(is_named) or header_key(seen.header) in map(header_key, SITE_HEADERS)
 
 
 def _is_id(seen: Seen) -> bool:

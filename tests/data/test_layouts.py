@@ -167,6 +167,7 @@ def test_a_longer_series_is_questioned_unless_the_schema_knows_of_it(path, extra
         (["", "", "", "", *(FRAME[[*ITEMS, "dx"]] == "Yes").mean().round(2)], 25),
         (["Exported from the ward's system"], 25),
         ([f"About {name}" for name in FRAME], 1),
+        (["", "", "(months)"], 1),
     ],
 )
 def test_totals_footnotes_and_headings_are_not_people(path, row, place):
@@ -258,6 +259,12 @@ def test_a_record_without_a_diagnosis_is_one_unlabelled_person(path):
 def test_one_id_at_two_sites_is_two_people(path):
     frame = FRAME.assign(record_id=[f"r{n % 8}" for n in range(24)])
     assert_read(read_with(as_csv(in_events(frame, ["clinic", "age", "sex", *ITEMS], ["clinic", "dx"]), path)), frame)
+
+
+def test_the_id_is_the_column_that_tells_who_came_twice(path):
+    frame = FRAME.assign(child=[f"k{n // 2}" for n in range(24)])
+    dataset = read_with(as_csv(frame, path), schema=SCHEMA.replace("[record_id]", "[record_id, child]"))
+    assert dataset.ids.tolist() == frame.child.tolist()
 
 
 def test_a_record_with_two_diagnoses_is_refused(path):

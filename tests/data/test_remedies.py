@@ -150,6 +150,12 @@ def test_the_site_column_can_be_named(tmp_path):
     assert load(study.data, True, study.federation.column).sites.tolist() == FRAME.clinic.tolist()
 
 
+def test_a_second_site_column_can_be_chosen(tmp_path):
+    path, schema = as_csv(FRAME.assign(ward="W"), tmp_path / "f.csv"), SCHEMA.replace("[clinic]", "[clinic, ward]")
+    note = read_with(path, schema=schema).files[0].notes[0]
+    assert set(read_with(path, *suggestions(note), schema=schema).sites) == {"W"}
+
+
 def test_no_message_suggests_a_setting_that_is_not_tried_here():
     source = "".join(file.read_text() for file in Path(data.__file__).parent.glob("*.py"))
     named = set(re.findall(r"""\.setting\(["'](\w+)""", source))
