@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from conf.bounds import Checked, Positive
+from conf.bounds import Checked, Choices, Device, Positive
 from conf.reading import Data, Reading
 from conf.settings import FederatedRun
+
+MAX_ENROLLED = 50
 
 
 def _address(text: str) -> str:
@@ -30,11 +32,15 @@ SiteName = Annotated[str, AfterValidator(_site_name)]
 
 @dataclass(frozen=True)
 class Coordinator(Checked):
+    """What every action of `server.deploy` takes."""
+
     folder: str
 
 
 @dataclass(frozen=True)
 class Create(Coordinator):
+    """The settings of `server.deploy create`."""
+
     address: Address
     listen: Address | None
     data: Reading
@@ -42,18 +48,34 @@ class Create(Coordinator):
 
 @dataclass(frozen=True)
 class Enrol(Coordinator):
+    """The settings of `server.deploy enrol`."""
+
     request: str
 
 
 @dataclass(frozen=True)
 class Revoke(Coordinator):
+    """The settings of `server.deploy revoke`."""
+
     site: str
 
 
 @dataclass(frozen=True)
+class Deliver(Coordinator):
+    """The settings of `server.deploy deliver`."""
+
+    out: str
+    sites: Choices[SiteName] | None
+    deadline: Positive
+
+
+@dataclass(frozen=True)
 class DeployedRun(FederatedRun, Coordinator):
+    """The settings of `server.deploy run`."""
+
     masking: bool
     deadline: Positive
+    sites: Choices[SiteName] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,18 +83,35 @@ class DeployedRun(FederatedRun, Coordinator):
             raise ValueError("evaluation=external needs a file, and a coordinator has none")
         if self.masking and self.federation.participation < 1:
             raise ValueError("masking needs federation.participation=1: changing groups would give a site's sums away")
-        if self.masking and self.evaluation.name == "leave_site_out":
-            raise ValueError("evaluation=leave_site_out shows each site's own results, so it needs masking=false")
 
 
 @dataclass(frozen=True)
 class Join(Checked):
+    """The settings of `client.join`."""
+
     invitation: str
     name: SiteName
     folder: str
     accept_unmasked: bool
     data: Data
+    approve: Literal["ask", "each", "all"]
+    share_totals: bool
+    max_memory: Positive
+    device: Device
 
     def __post_init__(self) -> None:
         if self.data.name != "file" or self.data.schema is not None:
             raise ValueError("name this site's file with data.path=; its schema comes with the invitation")
+
+
+@dataclass(frozen=True)
+class Approve(Checked):
+    """The settings of `client.approve`."""
+
+    folder: str
+    accept: str | None
+    refuse: str | None
+
+    def __post_init__(self) -> None:
+        if self.accept and self.refuse:
+            raise ValueError("give accept= or refuse=, not both")

@@ -1,12 +1,14 @@
 """Tasks and their answers as the content of Flower messages. One message carries any number of tasks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 from pydantic import TypeAdapter
 
+from conf.bounds import Device
 from exchange.tasks import Requests, Task
 from runs.arrays import Sums
 from runs.errors import UserError
@@ -47,6 +49,11 @@ def read_request(content: RecordDict, known: Mapping[str, type[Task]]) -> Reques
             raise UserError(f"This site knows no task of the kind {kind.decode()!r}.")
         tasks[name] = _codec(known[kind.decode()]).validate_json(fields), arrays
     return tasks
+
+
+def on_device(task: Task, device: Device) -> Task:
+    """The task on the device of whoever answers it, whichever the coordinator has named."""
+    return replace(cast(Any, task), device=device) if hasattr(task, "device") else task
 
 
 def one_by_one(content: RecordDict) -> dict[str, RecordDict]:

@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old content or the new, never a part."""
 
 import csv
+import io
 import json
 import os
 import re
@@ -33,7 +34,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def write(path: Path, content: str | bytes, secret: bool = False) -> None:
     with replacing(path) as partial:
         partial.touch(0o600 if secret else 0o666)
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
 
 
 def write_json(path: Path, content: object) -> None:
@@ -61,12 +62,24 @@ def write_csv(path: Path, columns: Mapping[str, Collection[Any]]) -> None:
         writer.writerows(zip(*map(_cells, columns.values()), strict=True))
 
 
+def append(path: Path, text: str) -> None:
+    """Adds all of the text to a file, or none of it if the disk is full."""
+    with path.open("ab", buffering=0) as file:
+        end, rest = file.tell(), text.encode()
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(end)
+            raise
+
+
 def append_csv(path: Path, row: Mapping[str, Any]) -> None:
-    with path.open("a", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        if file.tell() == 0:
-            writer.writerow(row)
-        writer.writerow(map(_cell, row.values()))
+    """Adds a whole row, after the headers if the file is new."""
+    headers = [] if path.exists() and path.stat().st_size else [list(row)]
+    csv.writer(text := io.StringIO()).writerows([*headers, map(_cell, row.values())])
+    append(path, text.getvalue())
 
 
 def as_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:

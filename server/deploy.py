@@ -6,6 +6,7 @@
   revoke  refuses a site's key from now on
   status  shows who is online
   run     runs a study, with the settings of server.simulate
+  deliver sends a finished run's model to its sites again
 
 `ACTION --help` lists an action's settings.
 """
@@ -13,7 +14,7 @@
 import sys
 from importlib import import_module
 
-from conf.deployment import Coordinator, Create, DeployedRun, Enrol, Revoke
+from conf.deployment import Coordinator, Create, Deliver, DeployedRun, Enrol, Revoke
 from reporting.command import run_study_command
 from runs.command import run_command
 
@@ -23,6 +24,7 @@ ADMINISTRATION: dict[str, tuple[str, type[Coordinator]]] = {
     "enrol": ("deploy_enrol", Enrol),
     "revoke": ("deploy_revoke", Revoke),
     "status": ("coordinator", Coordinator),
+    "deliver": ("deploy_deliver", Deliver),
 }
 
 

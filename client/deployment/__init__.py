@@ -1,1 +1,1 @@
-"""A site of a real federation, and what it and the coordinator must agree on."""
+"""A site of a real federation."""

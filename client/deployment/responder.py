@@ -1,121 +1,194 @@
 """Turns each message from the coordinator into the site's reply. Nothing else decides what leaves a site."""
 
-import hmac
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 
-from flwr.app import Context, Error, Message, RecordDict
-from flwr.app.message import make_message
-from flwr.client.mod import secaggplus_mod
-from flwr.common import Code, FitRes, Status, ndarrays_to_parameters
-from flwr.common.secure_aggregation.secaggplus_constants import RECORD_KEY_CONFIGS, RECORD_KEY_STATE, Key, Stage
-from flwr.compat.common.recorddict_compat import fitres_to_recorddict
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from client.deployment import ledger, protocol, rules
-from client.deployment.documents import Invitation, public_key
-from client.deployment.keys import Key as PrivateKey
-from client.deployment.masking import to_digits
-from client.deployment.protocol import Delivery, Greeting, Hello, Refusal, Refused
-from client.deployment.results import keep_results
+from client.deployment import approval, ledger
+from client.deployment.limits import MemoryLimit, expected_cost
+from client.deployment.results import Delivery, keep_results
+from client.deployment.selection import FEWEST_PEOPLE, History, Selection, Selector, people_at
+from client.deployment.session import Machine, Session
 from client.handlers import read_tasks
-from data.site import Site
-from exchange import messages
-from exchange.tasks import Requests
-from runs.arrays import Sums
+from conf.deployment import Join
+from data.loading import Dataset, load_files
+from exchange import wire
+from exchange.agreement import Acceptance, Agreement, Proposal, Question, Ready, Start, digest_of
+from exchange.documents import Invitation, Request
+from exchange.flower_internals import Reply
+from exchange.keys import Key, public_pem
+from exchange.refusals import Refusal, Refused
+from runs.errors import UserError
 from runs.progress import say
+
+FEWEST_TO_TRAIN = 30  # people; leaves five in each fold and test set of the default splits
 
 
 @dataclass(frozen=True)
-class _Reply:
-    content: RecordDict
+class _Outgoing:
+    """A reply, and how the ledger lists it."""
+
+    reply: Reply
     kind: str
-    description: str
+    content: str
 
 
-@dataclass
+@dataclass(frozen=True)
+class _Accepted:
+    """A study that the site has accepted, while it waits for the other sites' keys."""
+
+    start: Start
+    acceptance: Acceptance
+    mask_key: X25519PrivateKey
+
+
 class Responder:
-    site: Site
-    key: PrivateKey
-    invitation: Invitation
-    accept_unmasked: bool
-    folder: Path
-    _masking: Context = field(default_factory=lambda: Context(0, 0, {}, RecordDict(), {}))
+    """A site, apart from its connection."""
 
-    @cached_property
-    def ledger(self) -> ledger.Ledger:
-        return ledger.Ledger(self.folder / "sent.csv")
+    def __init__(self, settings: Join, invitation: Invitation, key: Key) -> None:
+        self.settings, self.invitation, self.key, self.folder = settings, invitation, key, Path(settings.folder)
+        self.request = Request(settings.name, public_pem(key), invitation.code)
+        self.machine = Machine(MemoryLimit(settings.max_memory), settings.device)
+        self.ledger, self.approval = ledger.Ledger(self.folder), approval.Approval(self.folder, settings.approve)
+        self.selector = Selector(settings.name, key, self.folder)
+        if self.ledger.has_sent_sums and not self.selector.path.exists():
+            self.selector.save(History(first="unknown"))
+        self._study = ""
+        self._file: tuple[str, Dataset] | None = None  # as it was when that attempt at a study began
+        self._accepted: _Accepted | None = None
+        self._session: Session | None = None
+        self._unsaved: History | None = None
+        self._unsent: tuple[bytes | None, _Outgoing] | None = None
 
-    @cached_property
-    def fingerprint(self) -> str:
-        secret, records = str(self.key.private_numbers().private_value).encode(), self.site.records
-        return hmac.new(secret, records.values.tobytes() + records.labels.tobytes(), "sha256").hexdigest()
+    def __call__(self, message: bytes | None) -> Reply | None:
+        """The reply to a message, or to None for one that was too large.
 
-    def __call__(self, message: Message) -> Message:
+        While the manager has not answered or the ledger cannot be written, there is none: call again.
+        """
+        unsent, self._unsent = self._unsent, None
+        if (outgoing := unsent[1] if unsent and unsent[0] is message else self._reply_or_refuse(message)) is None:
+            return None
+        size = 1 if isinstance(outgoing.reply, int) else len(outgoing.reply)
         try:
-            reply = self._reply(message)
+            self.ledger.record(self._study, outgoing.kind, outgoing.content, size)
+        except OSError as error:
+            if unsent is None:
+                say(f"Cannot write {self.ledger.path}: {error.strerror}. Nothing is sent until that is mended.")
+            self._unsent = message, outgoing
+            return None
+        return outgoing.reply
+
+    @property
+    def site_count(self) -> int:
+        """The number of sites in the latest study."""
+        return len(self._accepted.start.proposal.sites) if self._accepted else 0
+
+    def _reply_or_refuse(self, message: bytes | None) -> _Outgoing | None:
+        try:
+            if message is None:
+                raise Refused(Refusal.TOO_MUCH_MEMORY)
+            return self._reply(wire.verified(message, self.invitation.signing_key))
         except Refused as refused:
             refusal = refused.refusal
         except Exception as error:  # its text might quote a record, so it stays here
             refusal = Refusal.FAILED
             say(f"{type(error).__name__}: {error}")
-        else:
-            parcel = protocol.pack(reply.content)
-            self.ledger.note(reply.kind, reply.description, len(protocol.packed_bytes(parcel)))
-            return Message(parcel, reply_to=message)
         say(f"The coordinator is told that this site {refusal.explanation}")
-        self.ledger.note("refusal", f"the number {refusal.code}, meaning that this site {refusal.explanation}", 1)
-        return Message(Error(refusal.code, ""), reply_to=message)
+        return _Outgoing(refusal.code, "refusal", f"the number {refusal.code}: this site {refusal.explanation}")
 
-    def _reply(self, message: Message) -> _Reply:
-        expected = protocol.check_seal(message.content, public_key(self.invitation.signing_key), self.site.name)
-        content = protocol.unpack(message.content)
-        if hello := protocol.find(content, Hello):
-            return self._greet(hello)
-        if expected != self.fingerprint:
-            raise Refused(Refusal.OTHER_DATA)
-        if delivery := protocol.find(content, Delivery):
-            folder = keep_results(self.site, self.fingerprint, delivery, self.folder / "results")
-            say(f"The study is finished. Its model and this site's own report are in {folder}")
-            return _Reply(RecordDict(), "receipt", "that the final model has arrived")
-        if RECORD_KEY_CONFIGS in content:
-            return self._mask(make_message(message.metadata, content))
-        tasks = read_tasks(content)
-        return _Reply(messages.reply([], self._answers(tasks, masked=False)), "unmasked sums", ledger.describe(tasks))
+    def _reply(self, payload: bytes) -> _Outgoing | None:
+        message = wire.Decoded.of(payload)
+        if message.holds(Start):
+            return self._accept(message.header(Start))
+        if message.holds(Agreement):
+            return self._open_session(message.header(Agreement))
+        if message.holds(Delivery):
+            return self._keep(message.header(Delivery))
+        if self._session is None:
+            raise Refused(Refusal.NO_SESSION)
+        tasks = read_tasks(message.content)
+        answers = self._session.answer(message.header(Question), tasks, payload)
+        if self._unsaved:
+            self.selector.save(self._unsaved)
+            self._unsaved = None
+        return _Outgoing(answers, "masked sums" if self._session.masks else "unmasked sums", ledger.describe(tasks))
 
-    def _greet(self, hello: Hello) -> _Reply:
-        if hello.release != protocol.RELEASE:
-            raise Refused(Refusal.OTHER_RELEASE)
-        self._permit(hello.masking)
-        say(f"A study begins, {'with' if hello.masking else 'without'} masking.")
-        description = "a keyed checksum that shows only whether this site's records have changed"
-        return _Reply(protocol.as_content(Greeting(self.fingerprint)), "greeting", description)
+    def _read_file(self) -> Dataset:
+        try:
+            return load_files(self.settings.data, self.invitation.schema)
+        except (UserError, OSError) as error:
+            say(str(error))
+            raise Refused(Refusal.UNREADABLE_FILE) from error
 
-    def _permit(self, masked: bool) -> None:
-        if not masked and not self.accept_unmasked:
+    def _select(self, dataset: Dataset, proposal: Proposal, training: list[str]) -> Selection:
+        return self.selector.select(dataset, [s.code for s in proposal.sites if s.name in training], proposal.id)
+
+    def _turn_to(self, proposal: Proposal) -> None:
+        """Ends any session, and checks that the list of sites has this one, and none twice."""
+        self._study, self._session = proposal.label, None
+        sites = proposal.sites
+        distinct = len({site.name for site in sites}) == len({site.key for site in sites}) == len(sites)
+        if self.request not in sites or not distinct or any(s.invitation_code != self.invitation.code for s in sites):
+            raise Refused(Refusal.WRONG_SITES)
+
+    def _accept(self, start: Start) -> _Outgoing | None:
+        proposal, schema, self._accepted = start.proposal, self.invitation.schema, None
+        self._turn_to(proposal)
+        if not proposal.settings.masking and not self.settings.accept_unmasked:
             raise Refused(Refusal.UNMASKED)
+        self.machine.memory.check_study(proposal, schema)
+        description = approval.describe(proposal, self.request.name, expected_cost(proposal, schema))
+        if (accepted := self.approval.decide(proposal, description)) is None:
+            return None
+        if not accepted:
+            raise Refused(Refusal.DECLINED)
+        if self._file is None or self._file[0] != proposal.id + start.attempt:
+            self._file = None
+            self._file = proposal.id + start.attempt, self._read_file()
+            say(f"\n{description}\nThis site accepts, and has read its file anew.")
+        trains = people_at(self._select(self._file[1], proposal, []).eligible) >= FEWEST_TO_TRAIN
+        key, shares = X25519PrivateKey.generate(), self.settings.share_totals
+        acceptance = Acceptance(self.request.name, key.public_key().public_bytes_raw().hex(), trains, shares)
+        self._accepted = _Accepted(start, acceptance.signed(self.key, digest_of(start)), key)
+        part = (
+            f"trains and {'shares' if shares else 'does not share'} its totals" if trains else "is too small to train"
+        )
+        sites = ", ".join(f"{site.name} ({site.code})" for site in proposal.sites)
+        content = f"a one-time public key, and that this site {part}, in a study of {sites}"
+        return _Outgoing(wire.encode(self._accepted.acceptance), "acceptance", content)
 
-    def _answers(self, tasks: Requests, masked: bool) -> dict[str, Sums]:
-        self._permit(masked)
-        for task, _ in tasks.values():
-            rules.check_task(self.site, task, masked)
-        return {name: task.answer([self.site], arrays) for name, (task, arrays) in tasks.items()}
+    def _open_session(self, agreement: Agreement) -> _Outgoing:
+        if (accepted := self._accepted) is None or self._file is None:
+            raise Refused(Refusal.NO_SESSION)
+        if self._session is not None:  # opening it again would set the counter back
+            raise Refused(Refusal.COUNTER_REUSED)
+        agreement.verify(accepted.start)
+        if accepted.acceptance not in agreement.acceptances or not accepted.acceptance.trains:
+            raise Refused(Refusal.WRONG_SITES)
+        proposal, dataset = accepted.start.proposal, self._file[1]
+        rows = self._select(dataset, proposal, agreement.training)
+        self._session = Session(proposal, agreement, accepted.mask_key, rows, self.machine)
+        self._unsaved = rows.history
+        used = f"{len(rows.used.records):,} of its {len(dataset.records):,} labelled rows"
+        left_out = len(rows.eligible.records) - len(rows.used.records)
+        say(f"The study uses {used}.")
+        if left_out:
+            say(f"{left_out} are left out at random, so that subtracting two studies gives nobody away.")
+        if rows.waiting:
+            say(f"New or changed rows wait until they belong to {FEWEST_PEOPLE} people. There are {rows.waiting}.")
+        content = f"a keyed checksum that shows only whether this site still uses the same {used}"
+        return _Outgoing(wire.encode(Ready(rows.fingerprint)), "checksum", content)
 
-    def _mask(self, message: Message) -> _Reply:
-        step = message.content.config_records[RECORD_KEY_CONFIGS]
-        stage = str(step[Key.STAGE])
-        rules.check_masking(step)
-        if stage != Stage.SETUP and RECORD_KEY_STATE not in self._masking.state:
-            raise Refused(Refusal.OUT_OF_STEP)
-        tasks = read_tasks(message.content) if stage == Stage.COLLECT_MASKED_VECTORS else {}
-
-        def answer(asked: Message, _: Context) -> Message:
-            digits = to_digits(self._answers(tasks, masked=True))
-            # Every site claims one example, so that its size travels only inside the masked vector.
-            result = FitRes(Status(Code.OK, ""), ndarrays_to_parameters([digits]), num_examples=1, metrics={})
-            return Message(fitres_to_recorddict(result, keep_input=False), reply_to=asked)
-
-        content = secaggplus_mod(message, self._masking, answer).content
-        if stage == Stage.COLLECT_MASKED_VECTORS:
-            return _Reply(content, "masked sums", ledger.describe(tasks))
-        return _Reply(content, "masking keys", ledger.MASKING_STEPS[stage])
+    def _keep(self, delivery: Delivery) -> _Outgoing:
+        proposal, self._accepted, self._file = delivery.proposal, None, None
+        self._turn_to(proposal)
+        if not self.approval.knows_sites(proposal):
+            raise Refused(Refusal.WRONG_SITES)
+        try:
+            rows = self._select(self._read_file(), proposal, delivery.training)
+        except Refused:
+            rows = None
+        say(keep_results(delivery, rows, self.folder / "results" / proposal.label))
+        self.approval.finish(proposal)
+        return _Outgoing(b"received", "receipt", "that the final model has arrived")

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from client.deployment.keys import Key, new_key
+from exchange.keys import Key, new_key
 
 LIFETIME = timedelta(days=5 * 365)
 

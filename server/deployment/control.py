@@ -1,51 +1,64 @@
-"""The SuperLink's Control API, which only this machine can reach."""
+"""The coordinator's own way into its SuperLink, which only this machine can reach."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import httpx
-from flwr.proto import control_pb2
-from flwr.proto.node_pb2 import NodeInfo
-from flwr.supercore.control import ControlHttpClient
 
+from exchange.flower_internals import ControlApi, RuntimeApi, bundle
+from exchange.https import https_client
+from exchange.waiting import beating
 from runs.errors import UserError
-from server.deployment.home import Home, Roster
+from runs.folder import exclusively
+from server.app_config import app_config
+from server.deployment.folder import CoordinatorFolder
 
 
 class NotServing(UserError):
+    """The SuperLink cannot be reached."""
+
     def __init__(self) -> None:
         super().__init__("The coordinator's service is not running. Start it with `python -m server.deploy serve`.")
 
 
-def superlink_address(home: Home) -> str:
-    if not home.port_file.exists():
-        raise NotServing
-    os.environ["no_proxy"] = "127.0.0.1"  # a web proxy must never see the Control API
-    return f"127.0.0.1:{home.port_file.read_text()}"
-
-
 @contextmanager
-def control(home: Home) -> Iterator[ControlHttpClient]:
-    with ControlHttpClient.from_server_address(superlink_address(home), False, home.authority.read_bytes(), []) as api:
+def _superlink(folder: CoordinatorFolder) -> Iterator[httpx.Client]:
+    if not folder.port_file.exists():
+        raise NotServing
+    with https_client(f"127.0.0.1:{folder.port_file.read_text()}", folder.authority.read_text()) as https:
         try:
-            yield api
+            yield https
         except httpx.TransportError as error:
             raise NotServing from error
         except httpx.HTTPStatusError as error:
-            raise UserError(f"The SuperLink refused a call; see {home.path / 'superlink.log'}. {error}") from error
+            raise UserError(f"The SuperLink refused a call; see {folder.path / 'superlink.log'}. {error}") from error
 
 
-def registered(api: ControlHttpClient) -> dict[str, NodeInfo]:
-    """By public key."""
-    nodes = api.ListNodes(control_pb2.ListNodesRequest()).nodes_info
-    return {node.public_key.decode(): node for node in nodes if node.status != "unregistered"}
+@contextmanager
+def control(folder: CoordinatorFolder) -> Iterator[ControlApi]:
+    """The SuperLink's Control API."""
+    with _superlink(folder) as https:
+        yield ControlApi(https)
 
 
-def admit(api: ControlHttpClient, roster: Roster) -> None:
-    """Makes the SuperLink accept exactly the roster's keys. It keeps nothing itself across restarts."""
-    nodes, keys = registered(api), {site.key for site in roster.sites.values()}
-    for key in keys - nodes.keys():
-        api.RegisterNode(control_pb2.RegisterNodeRequest(public_key=key.encode()))
-    for key in nodes.keys() - keys:
-        api.UnregisterNode(control_pb2.UnregisterNodeRequest(node_id=nodes[key].node_id))
+def empty_bundle() -> bytes:
+    """A run must have a bundle. Ours is a few fixed lines that nobody runs."""
+    return bundle({"pyproject.toml": app_config("", 0).encode()})
+
+
+@contextmanager
+def flower_run(folder: CoordinatorFolder, files: Mapping[str, bytes] | None = None) -> Iterator[RuntimeApi]:
+    """A run on the SuperLink, whose server side is this process."""
+    with exclusively(folder.path / ".run.lock", "Another study is using this federation."), _superlink(folder) as https:
+        api = ControlApi(https)
+        api.stop_runs()  # left by a study that was killed
+        run_id = api.start_run(bundle(files) if files else empty_bundle())
+        try:
+            run = RuntimeApi(https, folder.runtime_secret.read_bytes())
+            if run.run_id != run_id:
+                raise UserError("Something else on this machine is starting runs on the SuperLink.")
+            with beating(run.heartbeat):
+                yield run
+        finally:
+            with suppress(httpx.HTTPError):
+                api.stop_runs()

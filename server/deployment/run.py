@@ -1,26 +1,31 @@
-"""A study on real sites, from greeting them to the finished run folder and their copies of the model."""
+"""A study on real sites, from proposing it to the finished run folder and their copies of the model."""
 
+import secrets
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from client.deployment.keys import read_key
-from client.deployment.protocol import Delivery
+from client.deployment.results import Results
 from conf.deployment import DeployedRun
+from exchange.agreement import Proposal
+from exchange.documents import Request, write_document
+from exchange.refusals import Refusal
 from learners.cnn_lstm.rounds import Trainer
 from learners.cnn_lstm.space import decode
 from learners.cnn_lstm.stopping import check_rounds
 from reporting.outputs import finish_once
 from reporting.wording import Metrics
-from runs.folder import RunFolder
+from runs.errors import UserError
+from runs.folder import FORMAT_VERSION, RunFolder, open_run, read_versioned
 from runs.privacy import quieten_flower_log
 from runs.progress import duration, say
 from runs.seeds import stream
-from server.deployment.courier import Courier
-from server.deployment.federation import DeployedFederation
-from server.deployment.grid import link_grid
-from server.deployment.home import open_home
+from server.deployment import delivery
+from server.deployment.control import flower_run
+from server.deployment.federation import DeployedFederation, require_enough
+from server.deployment.folder import CoordinatorFolder, open_folder
+from server.deployment.sites import RemoteSites
 from server.study import FederatedStudy
 
 SHARE_TRAINED_WHEN_STOPPING_EARLY = 0.3
@@ -44,28 +49,107 @@ def expected_seconds(study: FederatedStudy) -> float:
     return len(study.plan.trained) * (generations * generation + (rounds + OTHER_EXCHANGES) * one)
 
 
-def _study(study: FederatedStudy, federation: DeployedFederation, settings: DeployedRun, folder: RunFolder) -> Metrics:
-    say(f"{study.summary['labels'].sum():,} rows at {', '.join(federation.sites)}.")
-    say(f"Writing to {settings.out}. If stopped, the same command with this out= resumes.")
+@dataclass(frozen=True)
+class _Participants:
+    """What a run must find again to resume. None of it is a sum that another machine might round differently."""
+
+    study: str
+    fingerprints: dict[str, str]  # by each site's check code; empty for one that does not train
+
+    @property
+    def checksums(self) -> list[str]:
+        return [self.study, *(f"{code} {fingerprint}" for code, fingerprint in self.fingerprints.items())]
+
+    @classmethod
+    def from_checksums(cls, checksums: list[str]) -> "_Participants":
+        return cls(checksums[0], dict(line.partition(" ")[::2] for line in checksums[1:]))
+
+
+def _with_clients(settings: DeployedRun, clients: int) -> DeployedRun:
+    return replace(settings, federation=replace(settings.federation, clients=clients))
+
+
+def _chosen_sites(settings: DeployedRun, folder: CoordinatorFolder, earlier: _Participants | None) -> list[Request]:
+    """A run that resumes keeps its sites, whoever has been enrolled since."""
+    enrolled = folder.roster().sites
+    if earlier:
+        sites = [site for site in enrolled.values() if site.code in earlier.fingerprints]
+        if len(sites) != len(earlier.fingerprints):
+            raise UserError(
+                f"{settings.out} was begun by an earlier release, or with a site that is no longer enrolled. "
+                "Start anew with another out=."
+            )
+    elif unknown := [name for name in settings.sites or () if name not in enrolled]:
+        raise UserError(f"No site named {unknown[0]} is enrolled. The sites are: {', '.join(enrolled) or 'none'}.")
+    else:
+        sites = [enrolled[name] for name in settings.sites or enrolled]
+    require_enough([site.name for site in sites], settings.masking)
+    return sorted(sites, key=lambda site: site.name)
+
+
+def propose(settings: DeployedRun, sites: list[Request], study: str = "") -> Proposal:
+    """The study as the sites see it: without this machine's paths, or what may change when it resumes."""
+    shared = replace(_with_clients(settings, len(sites)), out="", folder="", deadline=1)
+    return Proposal(study or secrets.token_hex(16), Path(settings.out).resolve().name, shared, sites)
+
+
+def _announce(study: FederatedStudy, federation: DeployedFederation, proposal: Proposal, out: Path) -> None:
+    say(f"The study {proposal.label} has {study.summary['labels'].sum():,} rows at {', '.join(federation.sites)}.")
+    if small := [site.name for site in proposal.sites if site.name not in federation.sites]:
+        say(f"Too small to train, but will get the model: {', '.join(small)}.")
+    if unnamed := [site for site in federation.agreement.sharing if site not in federation.named_in_results]:
+        say(f"Results of {', '.join(unnamed)} stay pooled, or subtraction would show the sites that do not share.")
+    say(f"Writing to {out}. If stopped, the same command with this out= resumes.")
     say(f"From start to end, expect about {duration(expected_seconds(study))}.")
-    study.fit(folder)
-    metrics = study.results(folder, study.test())
-    shared = replace(settings, out="", folder="")  # this machine's paths are not the sites' business
-    tasks = study.summary_task, study.score_task
-    # Before the run counts as finished, so that resuming serves a site that missed the model.
-    title = Path(settings.out).resolve().name
-    federation.deliver(Delivery(title, federation.sites, study.model, shared, *tasks, metrics["searches"]))
+
+
+def _study(study: FederatedStudy, federation: DeployedFederation, proposal: Proposal, run: RunFolder) -> Metrics:
+    _announce(study, federation, proposal, run.path)
+    study.fit(run)
+    metrics = study.results(run, study.test())
+    results = Results(study.model, study.summary_task, study.score_task, metrics["searches"])
+    write_document(run.path / delivery.FILE, delivery.Deliveries(proposal, federation.fingerprints, results))
     return metrics | {"deployment": {"sites": federation.sites, "masked": federation.masked}}
 
 
+def _run(settings: DeployedRun, folder: CoordinatorFolder, earlier: _Participants | None) -> Metrics:
+    sites = _chosen_sites(settings, folder, earlier)
+    settings, proposal = _with_clients(settings, len(sites)), propose(settings, sites, earlier.study if earlier else "")
+    with flower_run(folder) as api:
+        federation = DeployedFederation(RemoteSites(api, folder, sites, settings.deadline), proposal)
+        now = _Participants(proposal.id, {site.code: federation.fingerprints.get(site.name, "") for site in sites})
+        for site in sites:
+            if earlier and earlier.fingerprints[site.code] != now.fingerprints[site.code]:
+                raise UserError(f"{site.name} {Refusal.OTHER_DATA.explanation}")
+        study = FederatedStudy(federation, settings, folder.invitation.schema)
+        return finish_once(settings, now.checksums, partial(_study, study, federation, proposal))
+
+
+def _deliver_what_is_owed(settings: DeployedRun, folder: CoordinatorFolder) -> None:
+    """The run is finished by now, so no fault here may hide its report."""
+    out = Path(settings.out)
+    if owed := delivery.still_owed(folder, out):
+        try:
+            with flower_run(folder) as api:
+                delivery.deliver(api, folder, out, owed, settings.deadline)
+        except UserError as error:
+            say(f"The model has not reached {', '.join(owed)}. {error} The same command then sends it.")
+
+
 def run_study(settings: DeployedRun) -> Metrics:
+    """Runs a study, resumes it, or shows it if it is finished."""
     quieten_flower_log()
-    home = open_home(settings.folder)
-    sites = home.roster().sites
-    settings = replace(settings, federation=replace(settings.federation, clients=len(sites)))
-    with link_grid(home) as grid:
-        courier = Courier(grid, read_key(home.signing_key), sites, settings.deadline)
-        federation = DeployedFederation(courier, home.invitation.schema, settings.masking)
-        study = FederatedStudy(federation, settings, home.invitation.schema)
-        checksums = [*study.checksums, *courier.fingerprints.values()]
-        return finish_once(settings, checksums, partial(_study, study, federation, settings))
+    folder, out = open_folder(settings.folder), Path(settings.out)
+    settings = replace(settings, sites=settings.sites and tuple(sorted(set(settings.sites))))
+    earlier, metrics = None, None
+    if (out / "run.json").exists():
+        record = read_versioned(out / "run.json", FORMAT_VERSION)
+        earlier = _Participants.from_checksums(record["data"])
+        # This refuses other settings before any site is troubled.
+        with open_run(_with_clients(settings, record["settings"]["federation.clients"]), record["data"]) as run:
+            if run.finished:
+                say(f"{out} is already finished.")
+                metrics = run.metrics()
+    metrics = metrics or _run(settings, folder, earlier)
+    _deliver_what_is_owed(settings, folder)
+    return metrics

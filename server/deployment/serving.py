@@ -15,8 +15,8 @@ from runs.errors import UserError
 from runs.files import write
 from runs.folder import exclusively
 from runs.progress import say
-from server.deployment.control import admit, control
-from server.deployment.home import Home, host_and_port
+from server.deployment.control import control
+from server.deployment.folder import CoordinatorFolder, host_and_port
 from server.services import free_port, service, superlink_command
 
 # All that a site needs. Registering a node, reading a run and fetching a bundle are not among them.
@@ -31,23 +31,25 @@ def find_nginx() -> str | None:
     return shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 
 
-def _superlink(home: Home, port: int) -> AbstractContextManager[Service]:
+def _superlink(folder: CoordinatorFolder, port: int) -> AbstractContextManager[Service]:
     """It gets no executor, so it runs no code; and only who can read the folder may take up a run."""
     command = [*superlink_command(port), "--enable-supernode-auth", "--isolation", "process"]
-    command += ["--superexec-auth-secret-file", str(home.runtime_secret), "--ssl-ca-certfile", str(home.authority)]
-    command += ["--ssl-certfile", str(home.certificate), "--ssl-keyfile", str(home.tls_key)]
+    command += ["--superexec-auth-secret-file", str(folder.runtime_secret), "--ssl-ca-certfile", str(folder.authority)]
+    command += ["--ssl-certfile", str(folder.certificate), "--ssl-keyfile", str(folder.tls_key)]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("FLWR_INTERNAL")}
-    environment |= {"FLWR_HOME": str(home.path / "flower"), "FLWR_LOG_LEVEL": "WARNING"}
-    return service(command, ("127.0.0.1", port), home.path / "superlink.log", environment)
+    environment |= {"FLWR_HOME": str(folder.path / "flower"), "FLWR_LOG_LEVEL": "WARNING"}
+    return service(command, ("127.0.0.1", port), folder.path / "superlink.log", environment)
 
 
-def _nginx(home: Home, program: str, listen: str, superlink_port: int) -> AbstractContextManager[Service]:
+def _nginx(
+    folder: CoordinatorFolder, program: str, listen: str, superlink_port: int
+) -> AbstractContextManager[Service]:
     template = Template(files("server.deployment").joinpath("nginx.conf").read_text())
-    configuration = template.render(home=home, listen=listen, superlink_port=superlink_port, calls=FLEET_CALLS)
-    write(home.path / "nginx.conf", configuration + "\n")
+    configuration = template.render(folder=folder, listen=listen, superlink_port=superlink_port, calls=FLEET_CALLS)
+    write(folder.path / "nginx.conf", configuration + "\n")
     host, port = host_and_port(listen)
-    command = [program, "-p", str(home.path), "-c", "nginx.conf", "-e", "stderr"]
-    return service(command, (OWN_ADDRESS.get(host, host), port), home.path / "nginx.log")
+    command = [program, "-p", str(folder.path), "-c", "nginx.conf", "-e", "stderr"]
+    return service(command, (OWN_ADDRESS.get(host, host), port), folder.path / "nginx.log")
 
 
 def _require_free(listen: str) -> None:
@@ -58,26 +60,26 @@ def _require_free(listen: str) -> None:
 
 
 @contextmanager
-def serving(home: Home) -> Iterator[list[Service]]:
+def serving(folder: CoordinatorFolder) -> Iterator[list[Service]]:
     if (nginx := find_nginx()) is None:
         raise UserError("The coordinator needs nginx 1.20 or later. On Debian or Ubuntu: apt install nginx-light")
-    with exclusively(home.path / ".serve.lock", f"{home.path} is already being served."):
-        _require_free(listen := home.roster().listen)
-        with _superlink(home, port := free_port()) as superlink:
+    with exclusively(folder.path / ".serve.lock", f"{folder.path} is already being served."):
+        _require_free(listen := folder.roster().listen)
+        with _superlink(folder, port := free_port()) as superlink:
             try:
-                with home.changing_roster() as roster:  # so that no enrolment or revocation is missed
-                    write(home.port_file, str(port))
-                    with control(home) as api:
-                        admit(api, roster)
-                with _nginx(home, nginx, listen, port) as proxy:
-                    say(f"Serving {home.invitation.address} on {listen}. Leave this running; Ctrl-C stops it.")
+                with folder.changing_roster() as roster:  # so that no enrolment or revocation is missed
+                    write(folder.port_file, str(port))
+                    with control(folder) as api:
+                        api.admit(roster.keys)
+                with _nginx(folder, nginx, listen, port) as proxy:
+                    say(f"Serving {folder.invitation.address} on {listen}. Leave this running; Ctrl-C stops it.")
                     yield [superlink, proxy]
             finally:
-                home.port_file.unlink(missing_ok=True)
+                folder.port_file.unlink(missing_ok=True)
 
 
-def serve(home: Home) -> None:
-    with serving(home) as services:
+def serve(folder: CoordinatorFolder) -> None:
+    with serving(folder) as services:
         while all(process.poll() is None for process in services):
             time.sleep(0.5)
-    raise UserError(f"The SuperLink or nginx stopped. Their logs are in {home.path}.")
+    raise UserError(f"The SuperLink or nginx stopped. Their logs are in {folder.path}.")

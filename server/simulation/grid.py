@@ -6,11 +6,10 @@ from math import ceil
 
 from flwr.app import Message, RecordDict
 from flwr.serverapp import Grid
-from flwr.supercore.run import Run
-from flwr.supercore.task_identity import TaskIdentity  # private: the reason flwr's minor version is pinned
 
 from data.site import Site
 from exchange import messages
+from exchange.flower_internals import Run, simulated_run
 from server.simulation.workers import Unit, Workers, answer_units
 
 FIRST_NODE = 2  # node 1 is the coordinator
@@ -23,9 +22,8 @@ class SimulatedGrid(Grid):
     """The first site of a block replies with the block's sum, so 1000 sites need not hold 1000 updates."""
 
     def __init__(self, sites: list[Site], workers: Workers) -> None:
-        TaskIdentity.run_id = TaskIdentity.task_id = TaskIdentity.node_id = 1
         self.names, self.workers = [site.name for site in sites], workers
-        self._run = Run.create_empty(1)
+        self._run = simulated_run()
         self._seconds: dict[tuple[str, int], float] = {}
         self._waiting: dict[str, Message] = {}
         self._message_ids = map(str, count())

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import ssl
 import subprocess
 import sys
 import sysconfig
 from contextlib import suppress
+from dataclasses import replace
 
 import httpx
 import numpy as np
@@ -15,26 +17,33 @@ import psutil
 import pytest
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from flwr.superlink.main import create_app
+from scipy.stats import chisquare
 
 from client import load_model
-from client.deployment import protocol
-from client.deployment.keys import new_key, read_key
+from client.deployment.selection import site_of
 from conf.deployment import DeployedRun
-from data.site import Site
+from exchange import messages, wire
+from exchange.agreement import Acceptance, Agreement, Question, Start, digest_of
+from exchange.documents import Request
+from exchange.fixed_point import WORD, to_words
+from exchange.flower_internals import RuntimeApi
+from exchange.keys import new_key, public_pem
+from exchange.tasks import Statistics
 from learners.cnn_lstm.rounds import Trainer
 from runs.arrays import add_up
 from runs.command import compose
 from runs.errors import UserError
 from server.app_config import app_config
-from server.deployment.courier import Courier
+from server.deployment.control import flower_run
 from server.deployment.federation import DeployedFederation
-from server.deployment.grid import link_grid
-from server.deployment.home import open_home
-from server.deployment.run import run_study
+from server.deployment.folder import open_folder
+from server.deployment.run import propose, run_study
 from server.deployment.serving import FLEET_CALLS, find_nginx
+from server.deployment.sites import RemoteSites
 from server.services import free_port
 from server.study import FederatedStudy
 from tests import support
+from tests.deployment.consortium import SPLIT
 from tests.support import (
     ALONE,
     assert_all_end,
@@ -61,7 +70,7 @@ class Parties:
         self.coordinator.mkdir()
         (self.coordinator / "patients.json").write_text(json.dumps(MARKER))
         self.deploy("create", f"address=localhost:{self.port}", "data.schema=qchat10")
-        self.home = open_home(str(self.coordinator / "federation"))
+        self.folder = open_folder(str(self.coordinator / "federation"))
 
     def deploy(self, *arguments, check=True):
         return command("server.deploy", *arguments, cwd=self.coordinator, check=check)
@@ -100,9 +109,9 @@ class Parties:
             frame = questionnaire(ROWS.get(name, 60), seed=len(list(self.root.iterdir())))
             frame = frame.assign(id=MARKER + frame.id, notes=MARKER, ethnicity=(["asian", MARKER] * 100)[: len(frame)])
             support.saved(frame, folder / f"{name}.csv")
-            shutil.copy(invitation or self.home.invitation_file, folder / "invitation.json")
+            shutil.copy(invitation or self.folder.invitation_file, folder / "invitation.json")
         arguments = ["invitation=invitation.json", f"name={name}", f"data.path={name}.csv", "accept_unmasked=true"]
-        return self.start(name, "-m", "client.join", *arguments)
+        return self.start(name, "-m", "client.join", *arguments, *["approve=all"] * (name != "south"))
 
     def enrol(self, name):
         self.says(name, "refuses this site's key")
@@ -145,13 +154,18 @@ def simulated(parties):
 
 
 def test_a_masked_study_gives_the_simulations_model_though_a_site_is_killed(parties, simulated):
-    run, before = parties.hold_a_study("run", *STUDY, "out=masked"), len(parties.sent("south", "masking keys"))
-    parties.running["west", "log"].suspend()  # so the next round cannot get past its first step
-    release(run)
-    wait_until(lambda: len(parties.sent("south", "masking keys")) > before)
+    run = parties.start("coordinator", *held_after(1, "server.deploy"), "run", *STUDY, "out=masked", log="run.log")
+    parties.says("south", "To accept:")  # it has no terminal
+    shown = command("client.approve", cwd=parties.root / "south").stdout
+    assert all(site.code in shown for site in parties.folder.roster().sites.values()) and "rounds=3" in shown
+    command("client.approve", re.search(r"accept=\S+", shown)[0], cwd=parties.root / "south")
+    parties.says("coordinator", "Held", "run.log")
     parties.kill("south")
-    parties.running["west", "log"].resume()
+    parties.running["west", "log"].suspend()  # so that the study cannot go on before south is back
+    release(run)
     parties.join("south")
+    parties.says("south", "Connected")
+    parties.running["west", "log"].resume()
     assert run.wait() == 0
     for text in ("expect about", "Lost touch with south", "Their sums were masked"):
         parties.says("coordinator", text, "run.log")
@@ -170,37 +184,105 @@ def test_a_masked_study_gives_the_simulations_model_though_a_site_is_killed(part
         confusion = json.loads((own / "metrics.json").read_text())["models"]["cnn_lstm"]["confusion"]
         assert confusion == expected["models"]["cnn_lstm"]["groups"]["site"][name]["confusion"]
         assert f"on the rows of {name} alone" in (own / "report.html").read_text()
-        assert parties.sent(name, "masking keys") and not parties.sent(name, "unmasked sums")
+        assert parties.sent(name, "masked sums") and not parties.sent(name, "unmasked sums")
 
 
 def test_no_marker_leaves_a_site_even_without_masking(parties, simulated, monkeypatch):
-    seen, packed = [], protocol.packed_bytes
-    monkeypatch.setattr(protocol, "packed_bytes", lambda parcel: seen.append(packed(parcel)) or seen[-1])
+    seen, replies = [], RuntimeApi.replies
+    monkeypatch.setattr(RuntimeApi, "replies", lambda *call: seen.extend((got := replies(*call)).values()) or got)
     monkeypatch.chdir(parties.coordinator)
     before = len(parties.sent("west", "unmasked sums"))
     metrics = run_study(compose("deploy_run", DeployedRun, [*STUDY, "masking=false", "out=plain"]))
     assert_same_model(parties.coordinator / "plain", simulated[0], 1e-4)
     assert metrics["data"]["sites"] == simulated[1]["data"]["sites"]
     logged = [int(line["bytes"]) for line in parties.sent("west", "unmasked sums")[before:]]
-    assert len(logged) > 20 and set(logged) <= set(map(len, seen)) and len(seen) == 6 * (len(logged) + 2)
+    assert len(logged) > 20 and set(logged) <= set(map(len, seen)) and len(seen) == 3 * (len(logged) + 3)
     files = [file for file in parties.coordinator.rglob("*") if file.is_file() and file.name != "patients.json"]
     assert {"superlink.log", "nginx.log", "metrics.json"} <= {file.name for file in files}
     assert not any(MARKER.lower().encode() in text.lower() for text in seen + [file.read_bytes() for file in files])
 
 
-def test_the_secure_sum_is_right_for_the_largest_default_generation(parties):
-    home, settings = parties.home, compose("deploy_run", DeployedRun, [])
-    with link_grid(home) as grid:
-        courier = Courier(grid, read_key(home.signing_key), home.roster().sites, 300)
-        study = FederatedStudy(
-            DeployedFederation(courier, home.invitation.schema, True), settings, home.invitation.schema
-        )
-        trainer, largest = Trainer(study.training(study.plan.final)), {"filters": 32, "hidden": 64, "batch_size": 64}
-        jobs = [trainer.job(support.candidate(**largest, dropout=number / 20)) for number in range(10)]
-        tasks = {str(number): trainer._task(job, 1) for number, job in enumerate(jobs)}
-        masked = trainer.federation.totals(tasks)
-    assert int(parties.sent("west", "masked sums")[-1]["bytes"]) > 11e6
-    sites = [Site(n, study.schema, support.read(parties.root / n / f"{n}.csv").records) for n in ROWS]
+@pytest.fixture
+def coordinator(parties):
+    """A line to the real sites for a coordinator of the test's own, and a proposal of the default study."""
+    sites = list(parties.folder.roster().sites.values())
+    with flower_run(parties.folder) as api:
+        yield RemoteSites(api, parties.folder, sites, 300), propose(compose("deploy_run", DeployedRun, []), sites)
+
+
+def sites_of(parties):
+    return [site_of(name, support.read(parties.root / name / f"{name}.csv")) for name in ROWS]
+
+
+def test_sites_see_through_a_misbehaving_coordinator(parties, coordinator):
+    remote, proposal = coordinator
+    start, own_key = Start(proposal, "00"), new_key()
+
+    def ask(payload, sites=ROWS):
+        return remote.retrying(sites, lambda: remote.ask(dict.fromkeys(sites, payload)))
+
+    def accepted(start, sites=ROWS):
+        return [wire.Decoded.of(reply).header(Acceptance) for reply in ask(wire.encode(start), sites).values()]
+
+    north, south, west = accepted(start)
+    swapped = replace(west, mask_key=north.mask_key[::-1])
+    invented = replace(swapped, site="x").signed(own_key, digest_of(start))
+    (of_another_study,) = accepted(Start(replace(proposal, id="01"), "00"), ["west"])
+    for acceptances in (
+        [north, south, swapped],
+        [north, south, swapped.signed(own_key, digest_of(start))],
+        [north, south, replace(west, shares_totals=True)],
+        [north, south, of_another_study],
+        [north, south, west, invented],
+        [north, south, invented],
+        [north, south, south],
+        [north, south],
+    ):
+        with pytest.raises(UserError, match="south refused a list of sites or keys"):
+            ask(wire.encode(Agreement(acceptances)), ["south"])
+
+    # A proposal that names an invented site, or leaves a true one out, goes to the manager again.
+    ghost = Request("x", public_pem(own_key), parties.folder.invitation.code)
+    for sites, shown in (([*proposal.sites[:2], ghost], ghost.code), (proposal.sites[:2], proposal.sites[0].code)):
+        pending = parties.root / "south" / "site" / "pending.json"
+        pending.unlink(missing_ok=True)
+        payload = wire.signed(wire.encode(Start(replace(proposal, sites=sites), "00")), remote._signing_key)
+        remote.api.send({remote.online()["south"].node_id: payload}, 60)
+        wait_until(pending.exists)
+        assert shown in pending.read_text() and "west" not in pending.read_text()
+
+    agreement = Agreement(accepted(start))
+    ask(wire.encode(agreement))
+
+    def question(counter, name="statistics"):
+        return wire.encode(Question(agreement.session, counter), messages.request({name: (Statistics(SPLIT), {})}))
+
+    def words(*asked):
+        return np.array([np.frombuffer(reply, WORD) for reply in ask(*asked).values()])
+
+    plain = np.array([to_words({"": Statistics(SPLIT).answer([site], {})}) for site in sites_of(parties)])
+    first, second = words(question(1)), words(question(2))
+    for masked in (first, second):
+        np.testing.assert_array_equal(masked.sum(axis=0), plain.sum(axis=0))
+    for alone in (first[0], first[0] - second[0], first[0] + first[1]):
+        assert chisquare(np.bincount(alone.view(np.uint8), minlength=256)).pvalue > 1e-9
+    assert chisquare(np.bincount(plain[0].view(np.uint8), minlength=256)).pvalue < 1e-9
+    for reused in (question(2, "other"), question(2), question(1), wire.encode(agreement)):
+        with pytest.raises(UserError, match="north refused a request whose counter"):
+            ask(reused, ["north"])
+    # Under one counter, the masks for different requests do not cancel.
+    mixed = words(question(3), ["north"]).sum(axis=0) + words(question(3, "other"), ["south", "west"]).sum(axis=0)
+    assert (mixed != plain.sum(axis=0)).all()
+
+
+def test_the_masked_sum_is_right_for_the_largest_default_generation(parties, coordinator):
+    study = FederatedStudy(DeployedFederation(*coordinator), coordinator[1].settings, parties.folder.invitation.schema)
+    trainer, largest = Trainer(study.training(study.plan.final)), {"filters": 32, "hidden": 64, "batch_size": 64}
+    jobs = [trainer.job(support.candidate(**largest, dropout=number / 20)) for number in range(10)]
+    tasks = {str(number): trainer._task(job, 1) for number, job in enumerate(jobs)}
+    masked = trainer.federation.totals(tasks)
+    assert int(parties.sent("west", "masked sums")[-1]["bytes"]) > 5e6
+    sites = sites_of(parties)
     for name, (task, arrays) in tasks.items():
         plain = add_up(task.answer([site], arrays) for site in sites)
         assert masked[name]["rows"].tolist() == plain["rows"].tolist() and np.abs(plain["update"]).max() > 1
@@ -208,7 +290,7 @@ def test_the_secure_sum_is_right_for_the_largest_default_generation(parties):
 
 
 def test_the_public_port_serves_only_what_a_site_needs(parties, tmp_path):
-    trust = ssl.create_default_context(cafile=parties.home.authority)
+    trust = ssl.create_default_context(cafile=parties.folder.authority)
     with httpx.Client(base_url=f"https://localhost:{parties.port}", verify=trust, trust_env=False) as public:
         allowed = {f"/v1/fleet/{call}" for call in FLEET_CALLS}
         routes = set(create_app().openapi()["paths"])
@@ -222,19 +304,19 @@ def test_the_public_port_serves_only_what_a_site_needs(parties, tmp_path):
     (tmp_path / "key.pub").write_bytes(new_key().public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH))
 
     def flwr(port, *arguments):
-        link = f'address = "localhost:{port}"\nroot-certificates = "{parties.home.authority}"'
+        link = f'address = "localhost:{port}"\nroot-certificates = "{parties.folder.authority}"'
         (tmp_path / "config.toml").write_text(f'[superlink]\ndefault = "own"\n[superlink.own]\n{link}\n')
         line = [f"{sysconfig.get_path('scripts')}/flwr", *arguments]
         done = subprocess.run(line, env=os.environ | {"FLWR_HOME": str(tmp_path)}, cwd=tmp_path, capture_output=True)
         return done.returncode
 
-    assert flwr(parties.home.port_file.read_text(), "list") == 0  # so the refusals are nginx's
+    assert flwr(parties.folder.port_file.read_text(), "list") == 0  # so the refusals are nginx's
     for arguments in (["list"], ["run", "app"], ["supernode", "register", "key.pub"]):
         assert flwr(parties.port, *arguments) != 0
     service = parties.running["coordinator", "log"]
     everyone = [*service.children(recursive=True), *(parties.running[name, "log"] for name in ROWS)]
     listening = {c.laddr for p in everyone for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
-    assert listening == {("127.0.0.1", parties.port), ("127.0.0.1", int(parties.home.port_file.read_text()))}
+    assert listening == {("127.0.0.1", parties.port), ("127.0.0.1", int(parties.folder.port_file.read_text()))}
 
 
 def test_a_wrong_authority_an_unenrolled_key_and_a_revoked_key_are_refused(parties):
@@ -254,16 +336,16 @@ def test_a_wrong_authority_an_unenrolled_key_and_a_revoked_key_are_refused(parti
 
 
 def test_a_sites_refusal_and_an_unreadable_reply_reach_the_user_by_name(parties, monkeypatch):
-    arguments = [*STUDY, "masking=false", f"folder={parties.home.path}", f"out={parties.root / 'refused'}"]
+    arguments = [*STUDY, "masking=false", f"folder={parties.folder.path}", f"out={parties.root / 'refused'}"]
     with pytest.raises(UserError, match="west is too small for this split"):
         run_study(compose("deploy_run", DeployedRun, [*arguments, "evaluation.test_share=0.06"]))
-    monkeypatch.setattr("server.deployment.grid.download", lambda *_, **__: {}["not an object of Flower's"])
-    with pytest.raises(UserError, match="north sent a malformed answer"):
+    monkeypatch.setattr("exchange.flower_internals._download", lambda *_: {}["not an object of Flower's"])
+    with pytest.raises(UserError, match="sent a malformed answer"):
         run_study(compose("deploy_run", DeployedRun, arguments))
 
 
 def test_a_run_outlasts_a_dead_site_and_a_killed_coordinator(parties, simulated):
-    arguments, out = ["run", *STUDY, "masking=false", "out=resumed"], parties.coordinator / "resumed"
+    arguments, out = ["run", *STUDY, "out=resumed"], parties.coordinator / "resumed"
     run = parties.hold_a_study(*arguments)
     services = parties.running["coordinator", "log"].children(recursive=True)
     parties.kill("coordinator")

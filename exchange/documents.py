@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_public_key
 from pydantic import TypeAdapter
 
 from conf.deployment import Address, SiteName
 from data.schema import Schema
+from exchange.keys import public_key
 from runs.errors import UserError, checked
 from runs.files import write_json
 from runs.folder import read_versioned
@@ -21,24 +20,15 @@ FORMAT_VERSION = 1
 T = TypeVar("T")
 
 
-def public_pem(key: ec.EllipticCurvePublicKey) -> str:
-    return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
-
-
-def public_key(pem: str) -> ec.EllipticCurvePublicKey:
-    key = load_pem_public_key(pem.encode())
-    if not isinstance(key, ec.EllipticCurvePublicKey) or key.curve.name != "secp384r1" or public_pem(key) != pem:
-        raise ValueError("the key is not one that fedscreen made")
-    return key
-
-
 def check_code(*parts: str) -> str:
-    """Short enough to read out on the phone."""
+    """A checksum that is short enough to read out on the phone."""
     return hashlib.sha256("\0".join(parts).encode()).digest()[:10].hex("-", 2)
 
 
 @dataclass(frozen=True)
 class Invitation:
+    """How a site reaches and recognises the coordinator, and which schema its file must follow."""
+
     address: Address
     authority: str  # the certificate that vouches for the coordinator's
     signing_key: str
@@ -70,11 +60,13 @@ class Request:
 
 
 def write_document(path: Path, document: object) -> None:
+    """Saves a dataclass as JSON, with its kind and a format version."""
     content = TypeAdapter(type(document)).dump_python(document, mode="json")
     write_json(path, {"format_version": FORMAT_VERSION, "kind": type(document).__name__.lower(), **content})
 
 
 def read_document(path: Path, kind: type[T]) -> T:
+    """The inverse of `write_document`."""
     name = kind.__name__.lower()
     if not path.is_file():
         raise UserError(f"There is no {name} file {path}.")

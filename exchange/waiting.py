@@ -8,15 +8,17 @@ from contextlib import contextmanager, suppress
 import httpx
 
 HEARTBEAT_SECONDS = 10  # the shortest that a SuperLink allows; it waits for two
+POLLS_A_SECOND = 60  # by all sites together, so that their polling does not crowd out their answers
 
 
-def pause(since: float, shortest: float = 0.05, longest: float = 2.0) -> None:
-    """Between two tries, so that polling adds about a tenth to any wait."""
+def pause(since: float, shortest: float, longest: float = 2.0) -> None:
+    """Sleeps between two tries, so that polling adds about a tenth to a long wait."""
     time.sleep(min(max((time.monotonic() - since) / 10, shortest), longest))
 
 
 @contextmanager
 def beating(heartbeat: Callable[[], object]) -> Iterator[None]:
+    """Calls `heartbeat` regularly in the background."""
     stopped = threading.Event()
 
     def beat() -> None:

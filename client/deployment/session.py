@@ -1,0 +1,76 @@
+"""A site's part in a study that all sites have agreed to: what it answers, and what it refuses."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from client.deployment.limits import MemoryLimit
+from client.deployment.selection import FEWEST_PEOPLE, Selection
+from conf.bounds import Device
+from data.split_plans import plan_splits
+from exchange import messages
+from exchange.agreement import FEWEST_MASKED, Agreement, Proposal, Question
+from exchange.fixed_point import to_words
+from exchange.flower_internals import to_bytes
+from exchange.masks import Masks
+from exchange.refusals import Refusal, Refused
+from exchange.tasks import Requests, Task
+from runs.arrays import Sums
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What a site lets a study use."""
+
+    memory: MemoryLimit
+    device: Device
+
+
+class Session:
+    """Lasts from one exchange of keys to the next. Nothing of it is stored, so a restart means new keys."""
+
+    def __init__(
+        self, proposal: Proposal, agreement: Agreement, key: X25519PrivateKey, rows: Selection, machine: Machine
+    ) -> None:
+        self.id, self.site, self.machine = agreement.session, rows.used, machine
+        settings, training = proposal.settings, agreement.training
+        self._named, self._counter = agreement.named(settings.masking), 0
+        self._splits = plan_splits(settings.evaluation, settings.seed, training).trained
+        if settings.masking and len(training) < FEWEST_MASKED:
+            raise Refused(Refusal.SINGLED_OUT)
+        for split in self._splits:
+            # Leaving a site out shows its totals by subtraction, and the others' once each has had its turn.
+            if split.test_sites and self._named != training:
+                raise Refused(Refusal.SINGLED_OUT)
+            if np.unique(rows.eligible.roles(split), return_counts=True)[1].min() < FEWEST_PEOPLE:
+                raise Refused(Refusal.TOO_SMALL)
+        partners = [given for given in agreement.acceptances if given.trains and given.site != self.site.name]
+        keys = {given.site: bytes.fromhex(given.mask_key) for given in partners}
+        self.masks = Masks(self.site.name, key, keys, self.id.encode()) if settings.masking else None
+
+    def _check(self, task: Task) -> None:
+        if task.named_sites not in ([], self._named):
+            raise Refused(Refusal.SINGLED_OUT)
+        if not all(split in self._splits for split in task.splits):
+            raise Refused(Refusal.NOT_PROPOSED)
+
+    def answer(self, question: Question, tasks: Requests, request: bytes) -> bytes:
+        """The answers to the tasks in `request`, as they are sent."""
+        if question.session != self.id:
+            raise Refused(Refusal.NO_SESSION)
+        if question.counter <= self._counter:
+            raise Refused(Refusal.COUNTER_REUSED)
+        self._counter = question.counter
+        answers: dict[str, Sums] = {}
+        held = len(request)
+        for name, (task, arrays) in tasks.items():
+            self._check(task)
+            self.machine.memory.check_task(task, arrays, self.site, held)
+            answers[name] = messages.on_device(task, self.machine.device).answer([self.site], arrays)
+            held += sum(array.nbytes for array in answers[name].values())
+        if self.masks is None:
+            return to_bytes(messages.reply([], answers))
+        self.masks.apply(words := to_words(answers), hashlib.sha256(request).digest())
+        return words.tobytes()
