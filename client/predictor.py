@@ -11,6 +11,7 @@ import pandas as pd
 from conf.reading import Reading
 from data.cleaning import Cleaned, clean
 from data.columns import Matched, match
+from data.demographics import age_field
 from data.kept import kept_with_model, with_kept
 from data.notes import reading_notes
 from data.options import Options
@@ -46,10 +47,11 @@ class Predictor:
         saved = read_model(given)
         self.saved, self.schema, self.population = saved, saved.schema, saved.population
         names = list(self.schema.fields)
-        self._used = {names[field] for field in saved.fitted.preprocessor.fields}
+        self._used = {names[field] for field in saved.fitted.fields}
+        self._age = age_field(self.schema)
         self._required = [name for name in self.schema.essential if name in self._used]
         # The rest of the questionnaire gives its score, and the age tells whether the model applies.
-        unread = self.schema.fields.keys() - {*self._used, *self.schema.essential, "age"}
+        unread = self.schema.fields.keys() - {*self._used, *self.schema.essential, self._age}
         self._unread = {"label", *unread, *(role for name in unread for role in date_roles(name))}
 
     def probability_of(self, prevalence: float | None = None) -> str:
@@ -125,16 +127,16 @@ class Predictor:
 
     def _problems(self, cleaned: Cleaned, scored: Array) -> Array:
         names = np.array(list(self.schema.fields), dtype=object)
-        matters = np.array([name in {*self._used, *cleaned.headers, "age"} for name in names])
+        matters = np.array([name in {*self._used, *cleaned.headers, self._age} for name in names])
         blank, impossible = np.isnan(cleaned.values) & ~cleaned.impossible & matters, cleaned.impossible & matters
         outside, beyond = np.zeros(len(scored), dtype=bool), ""
-        if self.population.age_range:
+        if self.population.age_range and self._age:
             youngest, oldest = self.population.age_range
             # Ages were counted to the nearest whole unit, and a child is 36 months old until 37.
-            age = cleaned.values[:, self.schema.position("age")]
+            age = cleaned.values[:, self.schema.position(self._age)]
             outside = (age < youngest - 0.5) | (age >= oldest + 1)
             beyond = (
-                f"age outside the model's {youngest:g} to {oldest:g} {self.schema.fields['age'].unit or ''}".strip()
+                f"age outside the model's {youngest:g} to {oldest:g} {self.schema.fields[self._age].unit or ''}".strip()
             )
 
         def describe(row: int) -> str:

@@ -13,7 +13,7 @@ from data.numbering import expanded
 from data.options import Options
 from data.refusals import not_understood, possible_meanings, refuse_first
 from data.schema import MONTHS_IN, Field, Schema, date_roles
-from data.spelling import header_key, is_missing, value_key
+from data.spelling import header_key, is_missing, value_key, words_of
 from runs.arrays import Array
 from runs.errors import UserError
 
@@ -49,7 +49,10 @@ class Values:
 
 def stated_unit(header: str) -> AgeUnit | None:
     """The unit that a header such as Age (years) gives."""
-    return "months" if "mon" in header_key(header) else "years" if "year" in header_key(header) else None
+    key, words = header_key(header), words_of(header)
+    if "mon" in key or words & {"mo", "mos", "mths"}:
+        return "months"
+    return "years" if "year" in key or words & {"yr", "yrs"} else None
 
 
 def _missing_codes(spec: Field, schema: Schema, options: Options) -> dict[str, str | None]:

@@ -106,7 +106,8 @@ def _coding(seen: Seen, is_item: bool) -> dict[str, Any]:
     stated = seen.variable.bounds if seen.variable else ()
     numbers = [value for value in (*map(number, [*seen.spellings, *choices]), *stated) if value is not None] or [0]
     low, high = int(np.floor(min(numbers))), int(np.ceil(max(numbers)))
-    unit = {"unit": own} if "age" in words_of(seen.header) and (own := stated_unit(seen.header)) else {}
+    wording = f"{seen.header} {seen.variable.label}" if seen.variable else seen.header
+    unit = {"unit": own} if "age" in words_of(wording) and (own := stated_unit(wording)) else {}
     return {"range": [low, high] if low < high else [min(low, 0), max(high, 1)], **unit}
 
 

@@ -1,5 +1,6 @@
 """Which spellings of a header or a cell count as the same."""
 
+import math
 import re
 import unicodedata
 from functools import lru_cache
@@ -28,7 +29,8 @@ def tidy(text: str) -> str:
 def number(text: str) -> float | None:
     """The number that a text writes, with a decimal point or comma."""
     tidied = tidy(text)
-    return float(tidied.replace(",", ".")) if _NUMBER.fullmatch(tidied) else None
+    value = float(tidied.replace(",", ".")) if _NUMBER.fullmatch(tidied) else math.inf
+    return value if math.isfinite(value) else None
 
 
 @lru_cache(maxsize=4096)  # every cell of the first rows is tried as a header

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import runs  # noqa: F401  (it handles Ctrl-C while a command starts)
+import runs  # noqa: F401  (it guards a command's start-up)
 
 if TYPE_CHECKING:
     from elm.classifier import ELMClassifier

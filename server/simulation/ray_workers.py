@@ -7,6 +7,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable
+from contextlib import chdir
 from functools import cache
 from typing import Any, TypeVar
 from unittest.mock import patch
@@ -17,6 +18,7 @@ from runs.errors import UserError
 from runs.memory import collect_garbage_rarely, return_freed_memory
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 from runs.progress import say
+from runs.startup import PACKAGES_FOLDER
 from server.simulation.workers import InProcess, Workers
 
 T = TypeVar("T")
@@ -75,7 +77,8 @@ def _start(address: str | None, cores: int) -> None:
             raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error
         return
     unneeded: dict[str, Any] = dict.fromkeys(UNNEEDED_SERVICES, lambda *_, **__: None)
-    with home_outside_any_cloud(), patch.multiple("ray._private.node.Node", **unneeded):
+    # Workers import from the folder that Ray starts in, where a user's conf.py would hide our package.
+    with chdir(PACKAGES_FOLDER), home_outside_any_cloud(), patch.multiple("ray._private.node.Node", **unneeded):
         # "local" starts a new Ray even if RAY_ADDRESS or an earlier `ray start` points at another.
         ray.init(address="local", num_cpus=cores, resources=NO_ACCELERATOR_PROBE, include_dashboard=False, **quiet)
 

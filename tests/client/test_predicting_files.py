@@ -31,7 +31,7 @@ def run(model, table, *arguments):
 def test_a_short_form_needs_only_its_own_questions():
     model = client.load_model(SHORT_FORM)
     whole = pd.read_csv(STORED / "synthetic.csv")
-    used = [list(model.schema.fields)[field] for field in model.saved.fitted.preprocessor.fields]
+    used = [list(model.schema.fields)[field] for field in model.saved.fitted.fields]
     assert set(HEADER[1:11]) - set(used)
     short = model.predict(whole[used])
     np.testing.assert_array_equal(short.probability, model.predict(whole).probability)

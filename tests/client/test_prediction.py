@@ -32,7 +32,7 @@ def trained(request, tmp_path_factory):
 
 def test_a_new_process_gives_the_probabilities_that_the_run_scored(trained, tmp_path):
     kind, table, run = trained
-    command("client.predict", f"model={run / 'model'}", f"input={table}", f"output={tmp_path / 'p.csv'}")
+    command("client.predict", f"model={run / 'models' / kind}", f"input={table}", f"output={tmp_path / 'p.csv'}")
     scored, tested = (
         pd.read_csv(tmp_path / "p.csv", index_col="id"),
         pd.read_csv(run / "predictions.csv", index_col="id"),
@@ -40,7 +40,9 @@ def test_a_new_process_gives_the_probabilities_that_the_run_scored(trained, tmp_
     assert len(scored) == 400
     np.testing.assert_allclose(scored.probability[tested.index], tested[kind], atol=2e-6)
     assert (scored.score[tested.index] == tested.score_rule).all()
-    assert (scored.flag == (scored.probability >= 0.5)).all()
+    assert (scored.flag[tested.index] == tested[f"{kind}_flag"]).all()
+    delivered = client.load_model(run).predict(pd.read_csv(table)).set_index("id")
+    np.testing.assert_allclose(delivered.probability[tested.index], tested.get("chosen", tested[kind]), atol=2e-6)
 
 
 @pytest.mark.parametrize("wrong", [{"age_unit": "weeks"}, {"colums": {}}, {"prevalence": 2}])
@@ -106,9 +108,8 @@ def test_ids_stay_text_and_nothing_is_overwritten(demo_run, tmp_path):
 
 def test_prediction_loads_no_ray_or_flower(demo_run, tmp_path):
     table = saved(questionnaire(5), tmp_path / "in.csv")
-    script = (
-        f"import sys, client, pandas; client.load_model({str(demo_run[0])!r}).predict(pandas.read_csv({str(table)!r}))"
-    )
+    network = str(demo_run[0] / "models" / "cnn_lstm")
+    script = f"import sys, client, pandas; client.load_model({network!r}).predict(pandas.read_csv({str(table)!r}))"
     script += "; print({'ray', 'flwr', 'torch'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "{'torch'}"
 

@@ -10,6 +10,7 @@ from conf.reading import Check
 from data.loading import load
 from runs.arguments import as_override
 from runs.command import compose
+from tests.support import read
 
 ITEMS = [f"q{n}" for n in range(1, 7)]
 REVERSED = ["q2", "q5"]
@@ -84,6 +85,8 @@ def settings_from(*arguments):
 
 def read_with(path, *arguments, schema=SCHEMA):
     (path.parent / "schema.yaml").write_text(schema, encoding="utf-8")
+    if not arguments:  # Hydra takes longer than the reading
+        return read(path, path.parent / "schema.yaml")
     return load(settings_from(f"data.path={path}", f"data.schema={path.parent / 'schema.yaml'}", *arguments))
 
 

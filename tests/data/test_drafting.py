@@ -72,6 +72,21 @@ def test_a_doubtful_label_is_asked_for(tmp_path, more):
         draft([as_csv(FRAME.assign(**more), tmp_path / "f.csv")])
 
 
+@pytest.mark.parametrize(("header", "unit"), [("Age_Mons", "months"), ("age (yrs)", "years"), ("age", None)])
+def test_an_ages_header_gives_its_unit(tmp_path, header, unit):
+    assert (
+        inputs_of(draft([as_csv(FRAME.rename(columns={"age": header}), tmp_path / "f.csv")]))[header].get("unit")
+        == unit
+    )
+
+
+def test_a_number_too_large_to_hold_is_text(tmp_path):
+    assert (
+        "1e999"
+        in inputs_of(draft([as_csv(FRAME.assign(x=["1e999", "1"] * 30), tmp_path / "f.csv")]))["x"]["categories"]
+    )
+
+
 def test_a_label_with_five_values(tmp_path):
     path = as_csv(FRAME.drop(columns="dx").assign(num=[0, 1, 2, 3, 4] * 12), tmp_path / "f.csv")
     assert "negative: [...] for 0, 1, 2, 3, 4." in draft([path], "data.columns={label: num}")

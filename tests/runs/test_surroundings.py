@@ -15,7 +15,7 @@ from runs.errors import UserError, exit_on_error
 from server.simulation import ray_workers
 from server.simulation.workers import InProcess
 from tests.data.clinic import settings_from
-from tests.support import HEADER, command, questionnaire, saved
+from tests.support import HEADER, ROOT, command, questionnaire, saved
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_sweep_over_text_keeps_it():
 
 @pytest.mark.parametrize("locale", [{"PYTHONIOENCODING": "cp1252"}, {"LC_ALL": "C", "PYTHONUTF8": "0"}])
 def test_redirected_output_is_utf8_in_any_locale(tmp_path, locale):
-    frame = questionnaire(60)
+    frame = questionnaire(300)
     frame["class"] = (frame[HEADER[1:11]].sum(axis=1) >= 4).map({True: "Sí", False: "no"})
     arguments = [f"data.path={saved(frame, tmp_path / 'Łódź.csv')}", "data.values={label: {Sí: yes}}"]
     surroundings = {"env": os.environ | locale, "encoding": "utf-8"}
@@ -48,8 +48,15 @@ def test_redirected_output_is_utf8_in_any_locale(tmp_path, locale):
 @pytest.mark.parametrize("module", ["data.check", "elm.run", "client.predict", "server.simulate"])
 def test_ctrl_c_while_the_libraries_load(tmp_path, module):
     (tmp_path / "pydantic.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
-    done = command(module, check=False, cwd=tmp_path)
+    done = command(module, check=False, env=os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT}"})
     assert (done.returncode, done.stderr.strip()) == (130, "Stopped.")
+
+
+def test_a_users_own_modules_do_not_hide_ours(tmp_path):
+    (tmp_path / "conf").mkdir()
+    for name in ("conf/__init__.py", "evaluation.py", "learners.py", "pandas.py"):
+        (tmp_path / name).write_text("raise RuntimeError('not ours')")
+    assert "synthetic rows" in command("data.check", cwd=tmp_path).stdout
 
 
 def test_a_program_that_imports_us_keeps_its_own_ctrl_c(tmp_path):
