@@ -5,10 +5,14 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
+import numpy as np
 from flwr.app import Array, ArrayRecord, ConfigRecord, RecordDict
 from pydantic import TypeAdapter
 
 from conf.bounds import Device
+from data.records import Records
+from data.schema import Schema
+from data.site import Site
 from exchange.tasks import Requests, Task
 from runs.arrays import Sums
 from runs.errors import UserError
@@ -49,6 +53,11 @@ def read_request(content: RecordDict, known: Mapping[str, type[Task]]) -> Reques
             raise UserError(f"This site knows no task of the kind {kind.decode()!r}.")
         tasks[name] = _codec(known[kind.decode()]).validate_json(fields), arrays
     return tasks
+
+
+def site_without_rows(name: str, schema: Schema) -> Site:
+    """Its answer to a task has the names, shapes and types of every true answer."""
+    return Site(name, schema, Records(np.empty((0, len(schema.fields))), np.empty(0, np.int8)))
 
 
 def on_device(task: Task, device: Device) -> Task:

@@ -8,10 +8,11 @@ from pathlib import Path
 from client.deployment.approval import DECISION, PENDING
 from client.deployment.node import SiteNode
 from client.deployment.responder import FEWEST_TO_TRAIN, Responder
-from client.deployment.selection import people_at, site_of
+from client.deployment.selection import people_at
 from conf.deployment import Join
 from data.kept import keep_at_site, site_reading
 from data.loading import load_files
+from data.site import Site
 from exchange.documents import Invitation, Request, read_document, write_document
 from exchange.keys import Key, new_key, public_pem, read_key, save_key
 from reporting.data_check import show_data_check
@@ -20,7 +21,7 @@ from runs.folder import LOCK, exclusively
 from runs.privacy import quieten_flower_log
 from runs.progress import say
 
-REWRITTEN = ("sent.csv", "studies.csv", "reading.yaml", PENDING, DECISION)
+REWRITTEN = ("sent.csv", "studies.csv", "reading.yaml", "node-id", PENDING, DECISION)
 
 
 def _own_key(folder: Path, name: str, invitation: Invitation) -> Key:
@@ -40,7 +41,7 @@ def _own_key(folder: Path, name: str, invitation: Invitation) -> Key:
 
 def _check_file(settings: Join, invitation: Invitation) -> None:
     show_data_check(dataset := load_files(settings.data, invitation.schema))
-    if (people := people_at(site_of(settings.name, dataset))) < FEWEST_TO_TRAIN:
+    if (people := people_at(Site.from_dataset(settings.name, dataset))) < FEWEST_TO_TRAIN:
         say(
             f"\nThis site has {people} people with a label, and sums over fewer than {FEWEST_TO_TRAIN} come close to "
             "single records. It will send none, but it gets each study's model and a report on its own rows."

@@ -2,29 +2,34 @@
 
 from dataclasses import dataclass
 
-from data.schema import Schema
 from data.site import Site
 from data.split_plans import plan_splits
 from exchange.agreement import Proposal
 from exchange.refusals import Refusal, Refused
 from exchange.tasks import Task
-from learners.cnn_lstm.memory import LIBRARIES, peak_bytes
+from learners.registry import federated_families
 from runs.arrays import Sums
 from runs.progress import say
 
 # A message or an answer is held this many times over while it is decoded, or masked and encoded.
 COPIES = 8
+PROGRAM_BYTES = 500_000_000  # Python with its libraries loaded
 
 
-def expected_cost(proposal: Proposal, schema: Schema) -> str:
+def _expected_bytes(proposal: Proposal, site: Site) -> int:
+    families = federated_families().values()
+    return PROGRAM_BYTES + max(family.peak_bytes(proposal.settings, site.schema, site) for family in families)
+
+
+def expected_cost(proposal: Proposal, site: Site) -> str:
     """An upper estimate from the settings, for the site's manager."""
     settings, (size, generations) = proposal.settings, proposal.settings.search_size
-    plan = plan_splits(settings.evaluation, settings.seed, [site.name for site in proposal.sites])
+    plan = plan_splits(settings.evaluation, settings.seed, [own.name for own in proposal.sites])
     rounds = len(plan.trained) * settings.federation.rounds
     passes = rounds * (size * generations + 1) * settings.evaluation.inner_folds * settings.federation.local_epochs
     return (
         f"up to {rounds * (generations + 1):,} rounds of training, {passes:,} passes over the training rows "
-        f"and {peak_bytes(settings, schema, 1) / 1e9:.1f} GB of memory."
+        f"and {_expected_bytes(proposal, site) / 1e9:.1f} GB of memory."
     )
 
 
@@ -37,17 +42,17 @@ class MemoryLimit:
     @property
     def largest_message(self) -> float:
         """In bytes. A longer one is not downloaded."""
-        return max((self.gigabytes * 1e9 - LIBRARIES) / COPIES, 1e6)
+        return max((self.gigabytes * 1e9 - PROGRAM_BYTES) / COPIES, 1e6)
 
     def _require(self, needed: float) -> None:
         if needed > self.gigabytes * 1e9:
             say(f"The study needs about {needed / 1e9:.1f} GB of memory, and max_memory={self.gigabytes:g}.")
             raise Refused(Refusal.TOO_MUCH_MEMORY)
 
-    def check_study(self, proposal: Proposal, schema: Schema) -> None:
+    def check_study(self, proposal: Proposal, site: Site) -> None:
         """By the settings that the coordinator announces."""
-        self._require(peak_bytes(proposal.settings, schema, 1))
+        self._require(_expected_bytes(proposal, site))
 
     def check_task(self, task: Task, arrays: Sums, site: Site, held: int) -> None:
         """By what is really asked, given the bytes of the message and of the answers so far."""
-        self._require(LIBRARIES + COPIES * held)
+        self._require(PROGRAM_BYTES + COPIES * held + task.peak_bytes(site, arrays))

@@ -18,6 +18,7 @@ from exchange.agreement import Acceptance, Agreement, Proposal, Question, Ready,
 from exchange.documents import Invitation, Request
 from exchange.flower_internals import Reply
 from exchange.keys import Key, public_pem
+from exchange.messages import site_without_rows
 from exchange.refusals import Refusal, Refused
 from runs.errors import UserError
 from runs.progress import say
@@ -133,12 +134,15 @@ class Responder:
             raise Refused(Refusal.WRONG_SITES)
 
     def _accept(self, start: Start) -> _Outgoing | None:
-        proposal, schema, self._accepted = start.proposal, self.invitation.schema, None
+        proposal, self._accepted = start.proposal, None
         self._turn_to(proposal)
         if not proposal.settings.masking and not self.settings.accept_unmasked:
             raise Refused(Refusal.UNMASKED)
-        self.machine.memory.check_study(proposal, schema)
-        description = approval.describe(proposal, self.request.name, expected_cost(proposal, schema))
+        nobody = site_without_rows(
+            self.request.name, self.invitation.schema
+        )  # the file is read later
+        self.machine.memory.check_study(proposal, nobody)
+        description = approval.describe(proposal, self.request.name, expected_cost(proposal, nobody))
         if (accepted := self.approval.decide(proposal, description)) is None:
             return None
         if not accepted:

@@ -2,29 +2,34 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from client.deployment.selection import Selection
 from data.site import Site
 from data.split_plans import SplitPlan
 from data.splitting import Split
+from evaluation.metrics import CHOSEN, Choice, Deployment, Metrics, SearchSummary
 from evaluation.results import assemble
 from exchange.agreement import Proposal
+from exchange.federation import LocalFederation
 from exchange.tasks import Summarise
-from learners.saved import SavedModel, save_model
-from learners.scoring import Score
+from learners.saved import SavedModel, describe_saved, save_models
+from learners.scoring import Score, importance_of_first, score_at_sites
 from reporting.outputs import finish_run
 from runs.folder import RunFolder
 
 
 @dataclass(frozen=True)
 class Results:
-    """The final model, and what a site needs to work out its own results."""
+    """The final models, and what a site needs to work out its own results. No test result is among them."""
 
-    model: SavedModel
+    models: dict[str, SavedModel]
+    delivered: str
     summary: Summarise
     score: Score
-    searches: dict[str, Any]
+    label_cutoff: str | None
+    wanted_sensitivity: float | None
+    choices: dict[str, Choice]
+    searches: dict[str, SearchSummary]
 
 
 @dataclass(frozen=True)
@@ -37,29 +42,33 @@ class Delivery:
     results: Results
 
 
-def _write_report(folder: RunFolder, delivery: Delivery, site: Site) -> None:
-    settings, results = delivery.proposal.settings, delivery.results
-    summary, score = results.summary, results.score
-    if site.name not in delivery.training:
+def _own_metrics(delivery: Delivery, site: Site) -> Metrics:
+    settings, results, own = delivery.proposal.settings, delivery.results, LocalFederation([site])
+    summary = replace(results.summary, sites=[site.name])
+    score = replace(results.score, grouping=replace(results.score.grouping, sites=[site.name]))
+    if site.name not in delivery.training:  # so every row can test the final models
         split = Split("all rows", settings.seed, settings.evaluation.inner_folds, test_sites=(site.name,))
+        final = {name: [model.fitted] for name, model in results.models.items()}
         summary = replace(summary, plan=SplitPlan((split,), summary.plan.final))
-        score = replace(score, tested=(split,), models={results.model.fitted.kind: [results.model.fitted]})
-    grouping = replace(score.grouping, sites=[site.name])
-    counts = replace(summary, sites=[site.name]).answer([site], {})
-    sums = replace(score, grouping=grouping).answer([site], {})
-    metrics = assemble(settings, site.schema, summary.plan, grouping, counts, sums, "cnn_lstm")
-    metrics["data"]["name"] = f"the records of {site.name}"
-    deployment = {"sites": delivery.training, "masked": settings.masking, "own_site": site.name}
-    finish_run(folder, metrics | {"searches": results.searches, "deployment": deployment})
+        score = replace(score, tested=(split,), models={CHOSEN: final[results.delivered], **final})
+    sums = own.total(summary), score_at_sites(own, score), importance_of_first(own, score)
+    metrics = assemble(settings, site.schema, summary.plan, *sums, next(iter(results.models)), results.label_cutoff)
+    return replace(
+        describe_saved(metrics, results.models, results.delivered, results.wanted_sensitivity),
+        data=replace(metrics.data, name=f"the records of {site.name}"),
+        choices=results.choices,
+        searches=results.searches,
+        deployment=Deployment(delivery.training, settings.masking, own_site=site.name),
+    )
 
 
 def keep_results(delivery: Delivery, rows: Selection | None, path: Path) -> str:
     """Saves the model and the site's own report, unless they are there. Gives what to tell the user."""
     folder = RunFolder(path)
     if not folder.finished:
-        save_model(delivery.results.model, path / "model")
+        save_models(delivery.results.models, delivery.results.delivered, path)
         # With other rows, the site can no longer tell which of them the model has never seen.
         if rows is None or delivery.fingerprint not in ("", rows.fingerprint):
             return f"The study's model is in {path}. This site's file has changed since, so it has no report."
-        _write_report(folder, delivery, rows.used if delivery.fingerprint else rows.whole)
+        finish_run(folder, _own_metrics(delivery, rows.used if delivery.fingerprint else rows.whole))
     return f"The study is finished. Its model and this site's own report are in {path}"

@@ -43,13 +43,9 @@ class Selection:
     history: History  # to be saved before any sum is sent
 
 
-def site_of(name: str, dataset: Dataset) -> Site:
-    return Site(name, dataset.schema, dataset.records)
-
-
 def people_at(site: Site) -> int:
     """The number of people with a label."""
-    return len(site.records)
+    return len(np.unique(site.records.person))
 
 
 def _subset(dataset: Dataset, keep: Array) -> Dataset:
@@ -94,7 +90,7 @@ class Selector:
         rows = self._row_checksums([dataset, *([dataset.unlabelled] if dataset.unlabelled else [])])
         labelled = np.arange(len(rows)) < len(dataset.records)
         people = -1 - np.arange(len(rows))
-        people[labelled] = np.arange(len(dataset.records))
+        people[labelled] = (whole := Site.from_dataset(self.name, dataset)).records.person
         eligible = np.isin(rows, history.rows) if history else np.ones(len(rows), dtype=bool)
         # Rows without a label reach a study too, as counts by score.
         for kind in (labelled, ~labelled):
@@ -107,11 +103,12 @@ class Selector:
             generator = np.random.default_rng(int.from_bytes(self._checksum(b"leave out", combination)))
             for kind in (labelled, ~labelled):
                 used &= ~np.isin(people, _a_few(people[order][(kind & eligible)[order]], generator))
-        grouping = np.unique(people[used & labelled], return_inverse=True)[1].astype("<i8")
+        site = whole if used.all() else Site.from_dataset(self.name, _subset(dataset, used))
+        grouping = np.concatenate([site.records.person, site.records.block, site.unlabelled]).astype("<i8")
         return Selection(
-            site_of(self.name, dataset),
-            site_of(self.name, _subset(dataset, eligible)),
-            site_of(self.name, _subset(dataset, used)),
+            whole,
+            whole if eligible.all() else Site.from_dataset(self.name, _subset(dataset, eligible)),
+            site,
             int((labelled & ~eligible).sum()),
             self._checksum(study.encode(), rows[used].tobytes(), grouping.tobytes()).hex(),
             History(first, rows[eligible].tolist()),

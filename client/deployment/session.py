@@ -44,7 +44,8 @@ class Session:
             # Leaving a site out shows its totals by subtraction, and the others' once each has had its turn.
             if split.test_sites and self._named != training:
                 raise Refused(Refusal.SINGLED_OUT)
-            if np.unique(rows.eligible.roles(split), return_counts=True)[1].min() < FEWEST_PEOPLE:
+            roles, people = rows.eligible.roles(split), rows.eligible.records.person
+            if min(len(np.unique(people[roles == role])) for role in np.unique(roles)) < FEWEST_PEOPLE:
                 raise Refused(Refusal.TOO_SMALL)
         partners = [given for given in agreement.acceptances if given.trains and given.site != self.site.name]
         keys = {given.site: bytes.fromhex(given.mask_key) for given in partners}

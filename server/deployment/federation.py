@@ -8,8 +8,6 @@ from typing import TypeVar
 import numpy as np
 from flwr.app import RecordDict
 
-from data.records import Records
-from data.site import Site
 from exchange import messages, wire
 from exchange.agreement import FEWEST_MASKED, Acceptance, Agreement, Proposal, Question, Ready, Start, digest_of
 from exchange.federation import Federation
@@ -80,8 +78,7 @@ class DeployedFederation(Federation):
         self.fingerprints: dict[str, str] = {}
         self.agreement = remote.retrying(self._requests, lambda: self._agree(list(self._requests)))
         self.sites, self._in_session = self.agreement.training, True
-        schema = remote.folder.invitation.schema
-        self._nobody = Site(self.sites[0], schema, Records(np.empty((0, len(schema.fields))), np.empty(0, np.int8)))
+        self._nobody = messages.site_without_rows(self.sites[0], remote.folder.invitation.schema)
 
     @property
     def named_in_results(self) -> list[str]:
@@ -135,7 +132,6 @@ class DeployedFederation(Federation):
             if not all(others <= set(split.test_sites) for task, _ in tasks.values() for split in task.splits):
                 raise UserError("A masked sum must be over all of the study's sites.")
             sites = self.sites
-        # What a site without rows would answer has the names, shapes and types of every true answer.
         form = {
             name: messages.on_device(t, "cpu").answer([self._nobody], arrays) for name, (t, arrays) in tasks.items()
         }

@@ -5,17 +5,19 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from client.deployment.results import Results
 from conf.deployment import DeployedRun
+from evaluation.metrics import Deployment, Metrics
 from exchange.agreement import Proposal
 from exchange.documents import Request, write_document
 from exchange.refusals import Refusal
+from learners.cnn_lstm.memory import refuse_beyond_memory
 from learners.cnn_lstm.rounds import Trainer
 from learners.cnn_lstm.space import decode
 from learners.cnn_lstm.stopping import check_rounds
-from reporting.outputs import finish_once
-from reporting.wording import Metrics
+from reporting.outputs import finish_once, reopen_run
 from runs.errors import UserError
 from runs.folder import FORMAT_VERSION, RunFolder, open_run, read_versioned
 from runs.privacy import quieten_flower_log
@@ -26,7 +28,7 @@ from server.deployment.control import flower_run
 from server.deployment.federation import DeployedFederation, require_enough
 from server.deployment.folder import CoordinatorFolder, open_folder
 from server.deployment.sites import RemoteSites
-from server.study import FederatedStudy
+from server.study import FederatedStudy, require_known_family
 
 SHARE_TRAINED_WHEN_STOPPING_EARLY = 0.3
 OTHER_EXCHANGES = 12  # for each split: the logistic regression, calibration and the test
@@ -94,7 +96,7 @@ def propose(settings: DeployedRun, sites: list[Request], study: str = "") -> Pro
 
 
 def _announce(study: FederatedStudy, federation: DeployedFederation, proposal: Proposal, out: Path) -> None:
-    say(f"The study {proposal.label} has {study.summary['labels'].sum():,} rows at {', '.join(federation.sites)}.")
+    say(f"The study {proposal.label} has {study.summary['by_score'].sum():,} rows at {', '.join(federation.sites)}.")
     if small := [site.name for site in proposal.sites if site.name not in federation.sites]:
         say(f"Too small to train, but will get the model: {', '.join(small)}.")
     if unnamed := [site for site in federation.agreement.sharing if site not in federation.named_in_results]:
@@ -106,15 +108,26 @@ def _announce(study: FederatedStudy, federation: DeployedFederation, proposal: P
 def _study(study: FederatedStudy, federation: DeployedFederation, proposal: Proposal, run: RunFolder) -> Metrics:
     _announce(study, federation, proposal, run.path)
     study.fit(run)
-    metrics = study.results(run, study.test())
-    results = Results(study.model, study.summary_task, study.score_task, metrics["searches"])
+    metrics = replace(study.results(run), deployment=Deployment(federation.sites, federation.masked))
+    results = Results(
+        study.models,
+        study.final.choice.family,
+        study.summary_task,
+        study.score_task,
+        metrics.evaluation.label_cutoff,
+        metrics.evaluation.wanted_sensitivity,
+        metrics.choices,
+        metrics.searches,
+    )
     write_document(run.path / delivery.FILE, delivery.Deliveries(proposal, federation.fingerprints, results))
-    return metrics | {"deployment": {"sites": federation.sites, "masked": federation.masked}}
+    return metrics
 
 
-def _run(settings: DeployedRun, folder: CoordinatorFolder, earlier: _Participants | None) -> Metrics:
+def _run(settings: DeployedRun, folder: CoordinatorFolder, earlier: _Participants | None) -> dict[str, Any]:
     sites = _chosen_sites(settings, folder, earlier)
     settings, proposal = _with_clients(settings, len(sites)), propose(settings, sites, earlier.study if earlier else "")
+    require_known_family(settings)
+    refuse_beyond_memory(settings, folder.invitation.schema, len(sites))
     with flower_run(folder) as api:
         federation = DeployedFederation(RemoteSites(api, folder, sites, settings.deadline), proposal)
         now = _Participants(proposal.id, {site.code: federation.fingerprints.get(site.name, "") for site in sites})
@@ -136,7 +149,7 @@ def _deliver_what_is_owed(settings: DeployedRun, folder: CoordinatorFolder) -> N
             say(f"The model has not reached {', '.join(owed)}. {error} The same command then sends it.")
 
 
-def run_study(settings: DeployedRun) -> Metrics:
+def run_study(settings: DeployedRun) -> dict[str, Any]:
     """Runs a study, resumes it, or shows it if it is finished."""
     quieten_flower_log()
     folder, out = open_folder(settings.folder), Path(settings.out)
@@ -148,7 +161,7 @@ def run_study(settings: DeployedRun) -> Metrics:
         # This refuses other settings before any site is troubled.
         with open_run(_with_clients(settings, record["settings"]["federation.clients"]), record["data"]) as run:
             if run.finished:
-                say(f"{out} is already finished.")
+                reopen_run(run)
                 metrics = run.metrics()
     metrics = metrics or _run(settings, folder, earlier)
     _deliver_what_is_owed(settings, folder)
