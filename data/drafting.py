@@ -142,7 +142,7 @@ def _reasons(columns: list[Seen], label: Seen, items: dict[str, str], options: O
     """Why each column is left out, by its name. `items` gives the series of each item."""
     reasons = {_name(seen): reason_by_kind(seen, _name(seen) in items) for seen in columns}
     given = {header_key(header): role for role, header in options.headers.items()}
-    if options.variables and not options.variables[0].is_identifier:
+    if options.variables:  # the first is the record's id, which joins its events even if it is an identifier
         given.setdefault(header_key(options.variables[0].name), "id")
     for name in reasons:
         reasons[name] = {"id": IS_ID, "site": IS_SITE}.get(given.get(header_key(name), ""), reasons[name])

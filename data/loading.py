@@ -73,12 +73,22 @@ def _checksum(path: Path, reading: Reading) -> str:
     return " ".join(checksums)
 
 
+def _refuse_unjoined(matched: Matched, blank_answers: Array, unlabelled: Array, options: Options) -> None:
+    if blank_answers[~unlabelled].all() and not blank_answers.all():
+        raise UserError(
+            f"In {matched.name}, the rows with a label have no answers. If a record has several rows, name the column "
+            f"that joins them with {options.with_columns({'id': 'HEADER'})}."
+        )
+
+
 def _dataset(matched: Matched, source: str, name: str, checksum: str, schema: Schema, options: Options) -> Dataset:
     cleaned = clean(matched, schema, options)
     numbers, columns = matched.row_numbers, matched.columns
     if not cleaned.headers.keys() & schema.fields.keys():
         raise UserError(f"{matched.name} has none of the schema's inputs: {', '.join(schema.fields)}.")
     unlabelled = np.isnan(cleaned.labels)
+    if "id" not in columns and 0 < unlabelled.sum() < len(unlabelled):
+        _refuse_unjoined(matched, np.isnan(cleaned.values[:, : len(schema.items) or None]), unlabelled, options)
     notes = reading_notes(matched, cleaned, schema)
     if unlabelled.any():
         notes.append(f"left out for lack of a label: {sample(numbers[unlabelled])}")

@@ -23,6 +23,7 @@ from tests.data.clinic import (
     as_workbook,
     assert_read,
     coded,
+    in_events,
     read_with,
     rows_of,
     settings_from,
@@ -107,6 +108,8 @@ CASES = {
     "an unknown series": (
         csv_of(FRAME.rename(columns=lambda name: name.replace("q", "pytanie "))),
         {"FIRST": "pytanie 1", "LAST": "pytanie 6"}),
+    "an unknown id": (
+        csv_of(in_events(FRAME, ["age", "sex", *ITEMS], ["dx"]).rename(columns={"record_id": "nr"})), {"HEADER": "nr"}),
     "two columns": (csv_of(FRAME.assign(**{"Diagnosed?": FRAME.dx, "dx": "No"})), {}, {"take": 1}),
     "a longer series": (csv_of(FRAME.assign(q7="Yes")), {}),
     "a shifted series": (csv_of(SHIFTED_SERIES), {": q1..q6": ": q2..q7"}),
