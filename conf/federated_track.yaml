@@ -1,3 +1,7 @@
+defaults:
+  - _self_
+  - training: adaptive
+
 deliver: best  # the model that becomes model/: best on the inner folds, logistic or cnn_lstm
 device: cpu
 scaler: standard  # minmax, standard, robust, unit_norm

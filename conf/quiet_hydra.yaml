@@ -21,6 +21,6 @@ hydra:
   help:
     template: |
       Change any setting below with key=value. Add -m to sweep over key=a,b.
-      Where they are shown, data, engine, search and evaluation also take a name, such as data=toddler.
+      Where they are shown, data, engine, search, training and evaluation also take a name, such as data=toddler.
 
       $CONFIG

@@ -116,6 +116,17 @@ class SearchSpace(Checked):
 
 
 @dataclass(frozen=True)
+class NetworkTraining(Checked):
+    """How the CNN–LSTM departs from the paper's plain network and schedule."""
+
+    anchored: bool = True
+    weight_decay: Annotated[float, Field(ge=0, lt=1)] = 0.02
+    rows_per_round: Count | None = 2000
+    max_local_steps: Count | None = 12
+    validation_rows: Count | None = 6000
+
+
+@dataclass(frozen=True)
 class Threshold(Checked):
     """What sets a model's flag. With neither, it catches as many cases as the questionnaire's rule does."""
 
@@ -191,6 +202,7 @@ class FederatedRun(Study):
     search: Search
     fitness: Fitness
     model: SearchSpace
+    training: NetworkTraining = field(default=NetworkTraining(), kw_only=True)
 
     def __post_init__(self) -> None:
         if self.search.name == "none" and self.model.searched:

@@ -7,6 +7,7 @@ import numpy as np
 from conf.bounds import Inputs, ScalerName
 from data.scaling import QUARTILES, Scaler
 from data.schema import Schema
+from data.score_rule import ItemSum
 from data.statistics import FieldStatistics
 from runs.arrays import Array, Sums
 from runs.errors import UserError
@@ -16,32 +17,42 @@ MAX_INPUTS = 2_000
 
 @dataclass(frozen=True)
 class InputColumn:
+    """A field's value, whether it is a `category`, or how far it exceeds a `knot`. `fill` stands in for a blank."""
+
     field: int
     fill: float
     category: int | None = None
+    knot: float | None = None
 
 
 def encode(columns: tuple[InputColumn, ...], values: Array) -> Array:
+    """The columns' values, before scaling."""
     matrix = np.empty((len(values), len(columns)))
     for index, column in enumerate(columns):
         given = values[:, column.field]
         filled = np.where(np.isnan(given), column.fill, given)
+        if column.knot is not None:
+            filled = np.maximum(filled - column.knot, 0)
         matrix[:, index] = filled if column.category is None else filled == column.category
     return matrix
 
 
 @dataclass(frozen=True)
 class Preprocessor:
+    """Turns records into a model's inputs: the columns, then any sums of items, all scaled."""
+
     columns: tuple[InputColumn, ...]
     scaler: Scaler
+    sums: tuple[ItemSum, ...] = ()
 
     @property
     def fields(self) -> list[int]:
         """The positions, in the schema, of the fields that it reads."""
-        return sorted({column.field for column in self.columns})
+        return sorted({column.field for column in self.columns}.union(*(own.fields for own in self.sums)))
 
     def transform(self, values: Array) -> Array:
-        return self.scaler.transform(encode(self.columns, values))
+        matrix = encode(self.columns, values)
+        return self.scaler.transform(np.column_stack([matrix, *(own.prorated(values) for own in self.sums)]))
 
 
 def fit_preprocessor(schema: Schema, sums: Sums, inputs: Inputs, scaler: ScalerName) -> Preprocessor:

@@ -38,18 +38,19 @@ class Fitted:
     preprocessor: Preprocessor
     decision: Decision
     weights: dict[str, JsonArray]
+    base: "Fitted | None" = None  # a model whose log-odds this one corrects
 
     @property
     def fields(self) -> list[int]:
         """The positions, in the schema, of the fields that it reads."""
-        return self.preprocessor.fields
+        return sorted({*self.preprocessor.fields, *(self.base.fields if self.base else ())})
 
-    def log_odds(self, raw: Callable[[Array], Array], values: Array) -> Array:
-        """Calibrated, given the function from this kind's inputs to its raw scores."""
+    def raw_log_odds(self, raw: Callable[[Array], Array], values: Array) -> Array:
+        """Without the base or calibration, given the function from its family's inputs to their scores."""
         scores = np.empty(len(values))
         for start in range(0, len(values), CHUNK_ROWS):
             inputs = self.preprocessor.transform(values[start : start + CHUNK_ROWS])
             # Equal rows are scored once, so that rounding cannot break their tie.
             first, kind = distinct_rows(inputs)
             scores[start : start + CHUNK_ROWS] = raw(inputs[first])[kind]
-        return self.decision.calibrate(scores)
+        return scores

@@ -10,7 +10,7 @@ from runs.errors import UserError
 
 # Simplest first: a later family is delivered only if it clearly leads. Each loads when first needed.
 FAMILIES = {
-    "logistic": "learners.logistic:Regression",
+    "logistic": "learners.logistic.family:Regression",
     "cnn_lstm": "learners.cnn_lstm.family:CnnLstm",
     "gso_elm": "elm.family:GsoElm",
 }
@@ -32,7 +32,8 @@ def federated_families() -> dict[str, FederatedFamily]:
 def calibrated_log_odds(model: Fitted, values: Array) -> Array:
     """Scores records with a model of any family."""
     family = family_named(model.kind)
-    return model.log_odds(lambda inputs: family.raw_log_odds(model, inputs), values)
+    raw = model.raw_log_odds(lambda inputs: family.raw_log_odds(model, inputs), values)
+    return model.decision.calibrate(raw + calibrated_log_odds(model.base, values) if model.base else raw)
 
 
 def scoring_bytes(models: Iterable[Fitted]) -> int:

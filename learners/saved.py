@@ -13,11 +13,13 @@ from evaluation.metrics import CHOSEN, Metrics
 from evaluation.summary import Population
 from learners.model import Fitted
 from learners.registry import family_named
+from runs.arrays import Sums
 from runs.errors import UserError, checked
 from runs.files import write, write_json
 from runs.folder import read_versioned
 
 FORMAT_VERSION = 2
+BASE = "base/"  # starts the names of a base model's weights
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,20 @@ class SavedModel:
     population: Population
 
 
+def _all_weights(model: Fitted) -> Sums:
+    of_base = _all_weights(model.base) if model.base else {}
+    own = {name: np.ascontiguousarray(array) for name, array in model.weights.items()}
+    return own | {BASE + name: array for name, array in of_base.items()}
+
+
+def _without_weights(model: Fitted) -> Fitted:
+    return replace(model, weights={}, base=model.base and _without_weights(model.base))
+
+
 def save_model(model: SavedModel, folder: Path) -> None:
     """Writes the model's two files into this folder."""
-    weights = safetensors.numpy.save({name: np.ascontiguousarray(w) for name, w in model.fitted.weights.items()})
-    write(folder / "weights.safetensors", weights)
-    described = TypeAdapter(SavedModel).dump_python(
-        replace(model, fitted=replace(model.fitted, weights={})), mode="json"
-    )
-    del described["fitted"]["weights"]
+    write(folder / "weights.safetensors", weights := safetensors.numpy.save(_all_weights(model.fitted)))
+    described = TypeAdapter(SavedModel).dump_python(replace(model, fitted=_without_weights(model.fitted)), mode="json")
     header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
     write_json(folder / "model.json", header | described)
 
@@ -77,8 +85,11 @@ def read_model(folder: Path) -> SavedModel:
     weights = stored.read_bytes()
     if hashlib.sha256(weights).hexdigest() != content.get("weights_sha256"):
         raise UserError(f"{stored} is cut short, damaged or from another model. Copy the whole folder again.")
-    if isinstance(content.get("fitted"), dict):
-        content["fitted"]["weights"] = safetensors.numpy.load(weights)
+    arrays, part = safetensors.numpy.load(weights), content.get("fitted")
+    while isinstance(part, dict):
+        part["weights"] = {name: own for name, own in arrays.items() if not name.startswith(BASE)}
+        arrays = {name.removeprefix(BASE): own for name, own in arrays.items() if name.startswith(BASE)}
+        part = part.get("base")
     model = checked(SavedModel, content, f"{description} is damaged: ")
     family_named(model.fitted.kind)
     return model

@@ -44,7 +44,10 @@ class CnnLstm(FederatedFamily):
         from learners.cnn_lstm.stack import log_odds  # loads torch
 
         network = Network(Candidate(**model.settings), inputs.shape[1])
-        return log_odds(network, np.concatenate([model.weights[layer].ravel() for layer in network.shapes]), inputs)
+        # A layer has a leading axis where several networks are averaged.
+        layers = [model.weights[name].reshape(-1, rows * columns) for name, (rows, columns) in network.shapes.items()]
+        return np.asarray(np.mean([log_odds(network, weights, inputs) for weights in np.hstack(layers)], axis=0))
 
     def describe(self, model: Fitted) -> str:
-        return f"a CNN–LSTM with {model.settings['filters']} filters and {model.settings['hidden']} hidden units"
+        shape = f"a CNN–LSTM with {model.settings['filters']} filters and {model.settings['hidden']} hidden units"
+        return shape + (", averaged over the inner folds, that corrects the regression" if model.base else "")

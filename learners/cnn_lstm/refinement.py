@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from learners.cnn_lstm.rounds import Job, Trainer, fitness
-from learners.cnn_lstm.tasks import Validate
 from optimizers.contract import Budget, maximize
 from optimizers.dragonfly import dragonfly
 from runs.arrays import Array
@@ -24,15 +23,8 @@ def _moved(job: Job, fold: int, positions: Array) -> Array:
 
 
 def _fitness(trainer: Trainer, job: Job, fold: int, positions: Array) -> Array:
-    task = Validate(
-        split=trainer.split,
-        preprocessor=job.preprocessor,
-        folds=(fold,),
-        candidate=job.network.candidate,
-        offset=job.offset,
-        on_own_rows=True,
-    )
-    tasks = {str(i): (task, {"weights": w[None]}) for i, w in enumerate(_moved(job, fold, positions))}
+    moved = _moved(job, fold, positions)
+    tasks = {str(n): trainer.validation(job, (fold,), own[None], on_own_rows=True) for n, own in enumerate(moved)}
     return np.array([fitness(sums, trainer.settings.fitness) for sums in trainer.federation.totals(tasks).values()])
 
 

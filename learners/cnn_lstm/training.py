@@ -22,16 +22,18 @@ GPU_STACK_FLOATS = 200_000_000
 
 @dataclass(frozen=True)
 class LocalModel:
-    """One model's part in a round: which rows of the shared inputs are its own, and its random stream."""
+    """One model's part in a round: which of the shared rows are its own, how often, and its random stream."""
 
     rows: Array
+    epochs: int
     generator: np.random.Generator
 
 
 @dataclass(frozen=True)
 class LocalTraining:
+    """What all models of a round have in common."""
+
     network: Network
-    epochs: int
     class_weights: tuple[float, float] = (1.0, 1.0)
     proximal_mu: float = 0.0
     device: str = "cpu"
@@ -40,7 +42,7 @@ class LocalTraining:
         """A row for each Adam step. Every epoch is shuffled anew, and −1 pads its last batch."""
         count, size = len(member.rows), self.network.candidate.batch_size
         width = min(size, count)
-        padded = np.full((self.epochs, ceil(count / size) * width), -1)
+        padded = np.full((member.epochs, ceil(count / size) * width), -1)
         for epoch in padded:
             epoch[:count] = member.generator.permutation(member.rows)
         return padded.reshape(-1, width)
@@ -74,11 +76,13 @@ class _Adam:
         )  # fmt: skip
 
 
-def _train_stack(local: LocalTraining, start: Array, members: list[LocalModel], inputs: Tensor, labels: Array) -> Array:
-    """Models come with the most rows first, so those that still have steps to take are the leading ones."""
+def _train_stack(
+    local: LocalTraining, start: Array, members: list[LocalModel], inputs: Tensor, labels: Array, offsets: Array
+) -> Array:
+    """Models come with the most steps first, so those that still have steps to take are the leading ones."""
     network, candidate = local.network, local.network.candidate
     own_batches = [local.batches(member) for member in members]
-    steps, width = own_batches[0].shape
+    steps, width = len(own_batches[0]), max(own.shape[1] for own in own_batches)
     batches = np.full((steps, len(members), width), -1)
     kept = np.zeros((steps, len(members), candidate.hidden, width) if candidate.dropout else 0, dtype=np.uint8)
     for model, (member, own) in enumerate(zip(members, own_batches, strict=True)):
@@ -91,7 +95,7 @@ def _train_stack(local: LocalTraining, start: Array, members: list[LocalModel], 
     extents = zip(real[:, :, 0].sum(axis=1).tolist(), real.sum(axis=2).max(axis=1).tolist(), strict=True)
 
     rows, masks = (torch.as_tensor(array, device=inputs.device) for array in (batches.clip(min=0), kept))
-    targets, shares = inputs.new_tensor(labels[batches]), inputs.new_tensor(row_weights)
+    targets, shares, shifts = map(inputs.new_tensor, (labels[batches], row_weights, offsets[batches]))
     weights = layer_tensors(network, start, inputs.device)
     anchors = [weight.clone() for weight in weights] if local.proximal_mu else []
     adam = _Adam(weights, candidate.learning_rate)
@@ -104,6 +108,7 @@ def _train_stack(local: LocalTraining, start: Array, members: list[LocalModel], 
             mask = masks[step, :models, :, :width].to(inputs.dtype).div_(1 - candidate.dropout)
         batch = (step, slice(models), slice(width))
         logits = stack.forward(inputs[rows[batch]].permute(2, 0, 1), mask)
+        logits[:, 1] += shifts[batch]
         stack.backward(logits, targets[batch], shares[batch])
         for gradient, weight, anchor in zip(stack.gradients, stack.weights, anchors, strict=False):
             gradient.add_(weight - anchor[:models], alpha=local.proximal_mu)
@@ -111,11 +116,14 @@ def _train_stack(local: LocalTraining, start: Array, members: list[LocalModel], 
     return torch.cat([weight.flatten(1) for weight in weights], dim=1).cpu().numpy()
 
 
-def train_round(local: LocalTraining, start: Array, members: list[LocalModel], inputs: Array, labels: Array) -> Array:
-    """Each member's weights after its epochs, from its row of `start`. One without rows stays as it is."""
+def train_round(
+    local: LocalTraining, start: Array, members: list[LocalModel], inputs: Array, labels: Array, offsets: Array
+) -> Array:
+    """Each member's weights after its epochs, from its row of `start`. `offsets` add to each row's log-odds."""
     network, candidate = local.network, local.network.candidate
     counts = np.array([len(member.rows) for member in members])
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    steps = np.ceil(counts / candidate.batch_size) * [member.epochs for member in members]
+    order = np.lexsort((-counts, -steps))[: np.count_nonzero(counts)]
     trained = start.copy()
     if not len(order):
         return trained
@@ -127,5 +135,5 @@ def train_round(local: LocalTraining, start: Array, members: list[LocalModel], i
     with small_models():
         shared = torch.as_tensor(inputs, device=device_named(local.device))
         for own in np.array_split(order, min(stacks, len(order))):
-            trained[own] = _train_stack(local, start[own], [members[m] for m in own], shared, labels)
+            trained[own] = _train_stack(local, start[own], [members[m] for m in own], shared, labels, offsets)
     return trained

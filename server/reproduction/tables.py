@@ -58,7 +58,7 @@ def _run(experiment: Experiment, settings: Reproduce) -> Outcome:
     ]
     arguments += QUICK_ELM if quick else ()
     if experiment.variant is None:
-        arguments += ["deliver=cnn_lstm", quoted("data.root", settings.data.root)]
+        arguments += ["training=paper", "deliver=cnn_lstm", quoted("data.root", settings.data.root)]
         study = compose("simulate", Simulate, [*arguments, *(QUICK_SEARCH if quick else ())])
         return Outcome(experiment, study, read_metrics(simulation.run_study(replace(study, engine=settings.engine))))
     table, schema = write_variant(experiment.variant, settings.data.root, settings.seed, out / "data" / experiment.name)

@@ -1,0 +1,1 @@
+"""Logistic regression anchored on the questionnaire's score."""
