@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from conf.reading import Data
 from conf.settings import FederationSettings, Study
-from data.loading import Dataset, conform, join, load
+from data.loading import Dataset, conform, join, load, load_table
 from data.partition import partition, real_sites, settle
 from data.presets import has_real_sites, schema_of
 from data.records import Records, concatenate
@@ -14,6 +15,7 @@ from data.schema import Schema
 from data.site import Site
 from data.split_plans import EXTERNAL, SplitPlan, plan_splits
 from data.splitting import Split
+from data.table import Table
 from runs.arrays import Array
 from runs.errors import UserError
 from runs.progress import say
@@ -81,12 +83,21 @@ def _external(settings: Study, training: Dataset) -> Dataset:
     return other
 
 
-def build_cohort(settings: Study) -> Cohort:
-    """Reads the study's data and divides it into sites."""
+def _load(data: Data, federation: FederationSettings, table: Table | None) -> Dataset:
+    by_site = federation.partition == "column"
+    if table is None:
+        return load(data, by_site, federation.column)
+    if federation.column is not None:
+        data = replace(data, columns=(data.columns or {}) | {"site": federation.column})
+    return load_table(table, schema_of(data), data, by_site, "data.")
+
+
+def build_cohort(settings: Study, table: Table | None = None) -> Cohort:
+    """Reads the study's data, unless it is given as a `table`, and divides it into sites."""
     data, federation, schema = settings.data, settings.federation, study_schema(settings)
     if federation.column is not None:
         federation = replace(federation, partition="column")
-    dataset = replace(load(data, federation.partition == "column", federation.column), schema=schema)
+    dataset = replace(_load(data, federation, table), schema=schema)
     federation = settle(federation, dataset, has_real_sites(data))
     rows = partition(dataset, federation, settings.seed)
     external = None

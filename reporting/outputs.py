@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from conf.settings import Study
 from data.cohort import Cohort, announce, build_cohort
+from data.table import Table
 from evaluation.metrics import Metrics, as_json, read_metrics
 from evaluation.outcomes import SCORE_RULE
 from reporting import wording
@@ -55,9 +56,11 @@ def finish_once(settings: Study, checksums: list[str], study: Callable[[RunFolde
         return folder.metrics()
 
 
-def run_once(settings: S, study: Callable[[S, Cohort, RunFolder], Metrics]) -> dict[str, Any]:
+def run_once(
+    settings: S, study: Callable[[S, Cohort, RunFolder], Metrics], table: Table | None = None
+) -> dict[str, Any]:
     """`finish_once` for a study that reads its data itself."""
-    cohort = build_cohort(settings)
+    cohort = build_cohort(settings, table)
     settings = replace(settings, federation=cohort.federation)
 
     def announced(folder: RunFolder) -> Metrics:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import yaml
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
-from conf.settings import Study
 from runs.errors import UserError
 from runs.files import PARTIAL, write, write_json
 from runs.seeds import changed_fields
@@ -24,6 +23,15 @@ PLACEMENT = {"out", "data.root", "data.path", "evaluation.path", "folder", "dead
 PLACEMENT |= {"engine.name", "engine.workers", "engine.address"}
 
 T = TypeVar("T")
+
+
+class RunSettings(Protocol):
+    """A dataclass of settings that names a run's folder."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def out(self) -> str: ...
 
 
 def read_versioned(path: Path, version: int) -> dict[str, Any]:
@@ -57,7 +65,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def identity_of(settings: Study) -> dict[str, Any]:
+def identity_of(settings: RunSettings) -> dict[str, Any]:
     """The settings that decide a run's result, by dotted name."""
     flat = flatten(json.loads(json.dumps(asdict(settings))))
     return {key: value for key, value in flat.items() if key not in PLACEMENT}
@@ -107,7 +115,7 @@ def claim(path: Path, is_ours: bool) -> None:
 
 
 @contextmanager
-def open_run(settings: Study, checksums: list[str]) -> Iterator[RunFolder]:
+def open_run(settings: RunSettings, checksums: list[str]) -> Iterator[RunFolder]:
     """Holds the run's folder, new or resumed. `checksums` name its data; the last covers the schema and sites."""
     path = Path(settings.out)
     record = path / "run.json"
@@ -141,12 +149,12 @@ def _changed_settings(settings: object, prefix: str = "") -> Iterator[str]:
         yield from _changed_settings(value, f"{prefix}{name}.") if is_dataclass(value) else [prefix + name]
 
 
-def _refuse_another_run(path: Path, earlier: dict[str, Any], settings: Study, checksums: list[str]) -> None:
+def _refuse_another_run(path: Path, earlier: dict[str, Any], settings: RunSettings, checksums: list[str]) -> None:
     before, now, changed = earlier["settings"], identity_of(settings), list(_changed_settings(settings))
     if earlier["format_version"] == 1:
         # Its last checksum cannot be made again, and it always held a number of clients.
         checksums = [*checksums[:-1], earlier["data"][-1]]
-        now["federation.clients"] = now["federation.clients"] or before["federation.clients"]
+        now["federation.clients"] = now.get("federation.clients") or before["federation.clients"]
     for key in sorted(before.keys() | now.keys()):
         # A setting that a later release added, and that is at its default, does not make another run.
         is_new_default = key not in before and not any(key == own or key.startswith(f"{own}.") for own in changed)

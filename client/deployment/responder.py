@@ -138,9 +138,7 @@ class Responder:
         self._turn_to(proposal)
         if not proposal.settings.masking and not self.settings.accept_unmasked:
             raise Refused(Refusal.UNMASKED)
-        nobody = site_without_rows(
-            self.request.name, self.invitation.schema
-        )  # the file is read later
+        nobody = site_without_rows(self.request.name, self.invitation.schema)  # the file is read later
         self.machine.memory.check_study(proposal, nobody)
         description = approval.describe(proposal, self.request.name, expected_cost(proposal, nobody))
         if (accepted := self.approval.decide(proposal, description)) is None:

@@ -12,6 +12,7 @@ import numpy as np
 from conf.settings import Simulate
 from data.cohort import Cohort
 from data.splitting import Split
+from data.table import Table
 from evaluation.measures import TestSums, model_results
 from evaluation.metrics import CHOSEN, Metrics, ModelResults
 from evaluation.outcomes import HeldOut, ScoredRows, Scores
@@ -113,7 +114,7 @@ def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     )
 
 
-def run_study(settings: Simulate) -> dict[str, Any]:
+def run_study(settings: Simulate, table: Table | None = None) -> dict[str, Any]:
     """Runs or resumes a simulation, and gives the content of its metrics.json."""
     require_known_family(settings)
-    return run_once(settings, _study)
+    return run_once(settings, _study, table)
