@@ -41,6 +41,7 @@ class Consortium:
         self.folder = create_folder(Create(str(root / "federation"), "localhost:1", None, Reading(schema="qchat10")))
         self.spoil, self.meanwhile = lambda site, message, reply: reply, lambda: None
         monkeypatch.setattr(sites, "ROLL_CALL_SECONDS", 0)
+        monkeypatch.setattr(sites, "pause", lambda *_: None)
         monkeypatch.setattr(joining, "show_data_check", lambda dataset: None)
         monkeypatch.setattr("reporting.pages.run_page", lambda metrics: "")  # its figures take a second
         for module in (run, delivery):

@@ -20,8 +20,8 @@ from flwr.superlink.main import create_app
 from scipy.stats import chisquare
 
 from client import load_model
-from client.deployment.selection import site_of
 from conf.deployment import DeployedRun
+from data.site import Site
 from exchange import messages, wire
 from exchange.agreement import Acceptance, Agreement, Question, Start, digest_of
 from exchange.documents import Request
@@ -211,7 +211,7 @@ def coordinator(parties):
 
 
 def sites_of(parties):
-    return [site_of(name, support.read(parties.root / name / f"{name}.csv")) for name in ROWS]
+    return [Site.from_dataset(name, support.read(parties.root / name / f"{name}.csv")) for name in ROWS]
 
 
 def test_sites_see_through_a_misbehaving_coordinator(parties, coordinator):
@@ -319,7 +319,7 @@ def test_the_public_port_serves_only_what_a_site_needs(parties, tmp_path):
     assert listening == {("127.0.0.1", parties.port), ("127.0.0.1", int(parties.folder.port_file.read_text()))}
 
 
-def test_a_wrong_authority_an_unenrolled_key_and_a_revoked_key_are_refused(parties):
+def test_a_wrong_authority_and_an_unenrolled_copied_or_revoked_key_are_refused(parties):
     parties.deploy("create", f"address=localhost:{parties.port}", "data.schema=qchat10", "folder=../impostor")
     misled = parties.join("misled", parties.root / "impostor" / "invitation.json")
     parties.join("late")
@@ -329,6 +329,11 @@ def test_a_wrong_authority_an_unenrolled_key_and_a_revoked_key_are_refused(parti
     assert "late" not in parties.deploy("status").stdout
     parties.enrol("late")
     parties.says("late", "Connected")
+    shutil.copytree(parties.root / "late", parties.root / "copy")
+    arguments = ["invitation=invitation.json", "name=late", "data.path=late.csv"]
+    parties.start("copy", "-m", "client.join", *arguments)
+    parties.says("copy", "key is already online")
+    parties.kill("copy")
     parties.deploy("revoke", "site=late")
     parties.says("late", "refuses this site's key", times=2)
     states = dict(line.split()[:2] for line in parties.deploy("status").stdout.splitlines() if "-" in line)
