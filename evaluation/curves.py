@@ -11,6 +11,7 @@ MAX_POINTS = 200
 RISK_THRESHOLDS = np.arange(1, 50) / 50
 PROBABILITIES = sigmoid(CENTRES)
 RARE = 0.1
+CALIBRATION_POINTS, INFORMATION_PER_POINT = (4, 10), 6.0
 
 
 def _curve(**axes: Array) -> Curve:
@@ -48,21 +49,26 @@ def decision_curve(counts: Array, prevalence: float, shift: float) -> Curve:
     return net_benefit(false, true, prevalence)
 
 
-def probability_curves(counts: Array) -> dict[str, Curve]:
-    """The calibration curve, and the distribution of the probabilities in each class."""
+def _calibration_curve(counts: Array, rows_per_person: float) -> Curve:
+    """The groups hold equal shares of p(1 − p), so that each point is about as precise as the others.
 
-    def in_bands(bands: int, weights: Array) -> Array:
-        return np.histogram(PROBABILITIES, bands, (0, 1), weights=weights)[0]
-
+    Tenths of the probability or of the rows would put nearly all cases of a rare condition into one point.
+    """
     totals = counts.sum(axis=0)
-    rows, positives, predicted = (in_bands(10, weights) for weights in (totals, counts[1], totals * PROBABILITIES))
-    observed = np.array([(e.value, e.low, e.high) for e in map(proportion, positives, rows) if e is not None]).T
+    information = totals * sigmoid(CENTRES) * sigmoid(-CENTRES)
+    groups = int(np.clip(information.sum() / rows_per_person / INFORMATION_PER_POINT, *CALIBRATION_POINTS))
+    group = np.minimum((np.cumsum(information) - information / 2) / information.sum() * groups, groups - 1).astype(int)
+    sums = np.array([np.bincount(group, weights) for weights in (totals, counts[1], totals * PROBABILITIES)])
+    rows, positives, expected = sums[:, sums[0] > 0]
+    shares = (proportion(*own, (rows_per_person, rows_per_person)) for own in zip(positives, rows, strict=True))
+    observed, low, high = np.array([(own.value, own.low, own.high) for own in shares if own]).T
+    return _curve(predicted=expected / rows, observed=observed, low=low, high=high, rows=rows, positives=positives)
+
+
+def probability_curves(counts: Array, rows_per_person: float = 1.0) -> dict[str, Curve]:
+    """The calibration curve, and the distribution of the probabilities in each class."""
+    negative, positive = (np.histogram(PROBABILITIES, 20, (0, 1), weights=own)[0] for own in counts)
     return {
-        "calibration": _curve(
-            predicted=predicted[rows > 0] / rows[rows > 0],
-            observed=observed[0],
-            low=observed[1],
-            high=observed[2],
-        ),
-        "distribution": _curve(negative=in_bands(20, counts[0]), positive=in_bands(20, counts[1])),
+        "calibration": _calibration_curve(counts, rows_per_person),
+        "distribution": _curve(negative=negative, positive=positive),
     }

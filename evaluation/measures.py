@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from data.schema import Schema
+from evaluation.calibration import calibration, design_effect, observed_expected
 from evaluation.concordance import binned_concordance
 from evaluation.curves import decision_curve, net_benefit, probability_curves, ranking_curves
 from evaluation.intervals import CellTotals, Estimate, area_under_curve, auc_difference, f1_score
@@ -15,6 +16,7 @@ from runs.arrays import Array, logit
 TN, FP, FN, TP = range(4)
 # With fewer people in a class, DeLong's interval is too narrow to rest a verdict on.
 FEWEST_FOR_A_VERDICT = 10
+FEWEST_AT_A_SITE = 5  # test rows of each class, for a site to count in a summary over sites
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Setting:
 def smaller_class(cells: CellTotals) -> float:
     """How many people the smaller class is worth."""
     return min(cells.people([TN, FP]), cells.people([FN, TP]))
+
+
+def has_enough_of_each_class(site: Measures) -> bool:
+    """Whether a site's own results are steady enough to plot and to pool."""
+    return min(site.positives, site.n - site.positives) >= FEWEST_AT_A_SITE
 
 
 def verdict(difference: Estimate | None, people: float) -> Verdict:
@@ -145,7 +152,10 @@ class _Results:
         )
         if not counts.sum(axis=1).all() or not setting.estimable:
             return {}
-        curves = ranking_curves(counts) | (probability_curves(self.outcomes.bins[scorer]) if is_model else {})
+        curves = ranking_curves(counts)
+        if is_model:
+            rows_per_person = design_effect(self.outcomes.residual_products[scorer], np.array([1, 0]))
+            curves |= probability_curves(self.outcomes.bins[scorer], rows_per_person)
         if setting.label_is_cutoff or measures.recall is None or measures.specificity is None:
             return curves
         prevalence, trained_at = setting.prevalence or counts[1].sum() / counts.sum(), setting.training_prevalence
@@ -153,6 +163,17 @@ class _Results:
             return curves | {"decision": net_benefit(1 - measures.specificity, measures.recall, prevalence)}
         shift = logit(setting.prevalence) - logit(trained_at) if setting.prevalence and trained_at else 0.0
         return curves | {"decision": decision_curve(counts, prevalence, shift)}
+
+    def _with_calibration(self, scorer: int, results: ModelResults) -> ModelResults:
+        outcomes, sites = self.outcomes, results.groups.get("site", {})
+        (cases, *site_cases), (products, *site_products) = outcomes.cases[scorer], outcomes.case_products[scorer]
+        ratios = {
+            name: ratio
+            for name, *sums in zip(self.sums.grouping.sites, site_cases, site_products, strict=True)
+            if name in sites and has_enough_of_each_class(sites[name]) and (ratio := observed_expected(*sums))
+        }
+        overall = calibration(outcomes.bins[scorer], cases, products, outcomes.residual_products[scorer])
+        return replace(results, calibration=overall, site_ratios=ratios)
 
     def of(self, scorer: int, others: list[str]) -> ModelResults:
         measures = self._measures(scorer, 0, self.aucs[scorer], self.sums.covariances[scorer, scorer])
@@ -167,7 +188,7 @@ class _Results:
             return results
         loss, brier = (self.outcomes.losses[scorer] / self.outcomes.weighted[scorer, 0].sum()).tolist()
         versus = {name: self._versus(scorer, self.names.index(name)) for name in others if name != self.names[scorer]}
-        return replace(results, loss=loss, brier=brier, versus=versus)
+        return replace(self._with_calibration(scorer, results), loss=loss, brier=brier, versus=versus)
 
 
 def model_results(

@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from evaluation.findings import AcrossSites, Calibration, Characteristics, SampleSize, Validation
 from evaluation.intervals import Estimate
 from runs.errors import checked
 
 CHOSEN = "chosen"  # the whole procedure: in each split, the family that its inner folds chose
+RECALIBRATED = "recalibrated"  # a saved model, adjusted to the rows that validate it
 
 Verdict = Literal["better", "worse", "cannot_tell"]
 Curve = dict[str, list[float]]  # values by axis
@@ -76,6 +78,8 @@ class ModelResults(Measures):
     threshold: float | None = None  # the probability from which the saved model flags
     loss: float | None = None
     brier: float | None = None
+    calibration: Calibration | None = None
+    site_ratios: dict[str, Estimate] = field(default_factory=dict)  # observed/expected, at sites with enough rows
     versus: dict[str, Comparison] = field(default_factory=dict)
     predictive_values: PredictiveValues | None = None
     groups: dict[str, dict[str, Measures]] = field(default_factory=dict)  # by site, sex or age, then by group
@@ -133,6 +137,8 @@ class DataSummary:
     label_meaning: str
     label_cutoff: str | None
     score_rule: str | None
+    are_children: bool = False
+    units: dict[str, str] = field(default_factory=dict)  # by field
     gives_label_away: list[str] = field(default_factory=list)
     score_runs_backwards: bool = False
     partition: str | None = None
@@ -179,6 +185,8 @@ class Choice:
 
     family: str
     losses: dict[str, float]
+    threshold: float | None = None  # the probability from which the chosen model flags
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each family's model
 
 
 @dataclass(frozen=True)
@@ -209,6 +217,11 @@ class Metrics:
     federation_versus: dict[str, Comparison] = field(default_factory=dict)
     selection: dict[str, Any] | None = None  # the Glowworm searches
     deployment: Deployment | None = None
+    characteristics: Characteristics | None = None
+    across_sites: AcrossSites | None = None
+    sample_size: SampleSize | None = None
+    validation: Validation | None = None
+    withheld: str | None = None  # what was left out to protect small groups, in words
 
     @property
     def main(self) -> ModelResults:

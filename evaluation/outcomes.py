@@ -16,6 +16,7 @@ from data.schema import Schema
 from data.score_rule import apply_rule, first_flagged, score_ranks, total_sum
 from data.site import Site
 from data.splitting import Split
+from evaluation.calibration import calibration_sums
 from evaluation.concordance import binned_concordance, products_by_person, row_concordance
 from evaluation.counts import BINS, crosstab, to_bins
 from runs.arrays import Array, Sums, log_losses, sigmoid
@@ -112,6 +113,9 @@ class Outcomes:
     group_ranks: Array  # scorer, subgroup, fold, class, coarse bin: weighted
     site_aucs: Array  # scorer, site: whether it has an AUC, the AUC and its variance
     losses: Array  # model: weighted sums of log loss and squared error
+    cases: Array  # model, everyone and then each site: cases observed and expected
+    case_products: Array
+    residual_products: Array  # model, by person or by row: of the calibration line's two residuals
     undecided: Array  # rows whose blank answers leave the rule open
 
 
@@ -201,7 +205,10 @@ class ScoredRows:
             for own in self.scores.values()
         ]
         undecided = np.count_nonzero(~apply_rule(schema, schema.score, records.values).decided) if schema.score else 0
-        return {name: np.array([own[name] for own in each]) for name in each[0]} | {
+        site, sites = self.rows.site, len(self.grouping.sites)
+        calibrations = [calibration_sums(own.log_odds, records, site, sites) for own in self.scores.values()]
+        stacked = {name: np.array([own[name] for own in parts]) for parts in (each, calibrations) for name in parts[0]}
+        return stacked | {
             "losses": np.array(errors) @ records.weights,
             "undecided": np.array([undecided]),
         }

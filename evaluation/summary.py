@@ -13,6 +13,7 @@ from data.site import Site
 from data.split_plans import SplitPlan
 from data.splitting import TEST, Split
 from data.statistics import FieldStatistics, field_sums, grid, grid_positions
+from evaluation.characteristics import Profiler, are_children
 from evaluation.counts import crosstab
 from evaluation.label_checks import label_cutoff, runs_backwards, telltale_fields
 from evaluation.metrics import DataSummary, FollowUp
@@ -44,6 +45,7 @@ def site_sums(site: Site) -> Sums:
         "people": np.array([len(visits), np.count_nonzero(visits > 1)]),
         "repeats": np.array([len(records) - len(np.unique(records.block))]),
         "unlabelled": site.unlabelled if site.unlabelled.any() else np.zeros(_scores(schema)),
+        "profile": np.array([Profiler(schema).sums(records.values[records.labels == label]) for label in (0, 1)]),
     }
     for (name, spec), column in zip(schema.fields.items(), records.values.T, strict=True):
         sums[f"{name}/by_label"] = crosstab((2, len(grid(spec)) + 1), records.labels, grid_positions(spec, column))
@@ -87,6 +89,8 @@ def describe_data(name: str, schema: Schema, sums: Sums) -> DataSummary:
         label_meaning=schema.label.meaning,
         label_cutoff=label_cutoff(schema, sums["complete_by_score"]),
         score_rule=describe(schema.score) if schema.score else None,
+        are_children=are_children(schema),
+        units={field: spec.unit for field, spec in schema.fields.items() if spec.unit},
         gives_label_away=telltale_fields(schema, sums),
         score_runs_backwards=runs_backwards(sums),
     )
@@ -101,6 +105,8 @@ def summarise(sites: list[Site], plan: SplitPlan, names: list[str]) -> Sums:
     sums = nobody | {f"external/{name}": zeros for name, zeros in nobody.items() if plan.final.test_sites}
     by_site = np.zeros((len(names) + 1, len(plan.tested), 2, 2), dtype=int)
     backwards = np.zeros(len(names) + 1, dtype=int)
+    brief = Profiler(sites[0].schema, is_brief=True)
+    profiles = np.tile(brief.sums(sites[0].records.values[:0]), (len(names) + 1, 1))
     positions = {name: index for index, name in enumerate(names)}
     for site in sites:
         own, position = site_sums(site), positions.get(site.name, -1)
@@ -108,7 +114,9 @@ def summarise(sites: list[Site], plan: SplitPlan, names: list[str]) -> Sums:
         sums = add_up([sums, {prefix + name: counts for name, counts in own.items()}])
         by_site[position] += [crosstab((2, 2), site.roles(split) == TEST, site.records.labels) for split in plan.tested]
         backwards[position] += runs_backwards(own)
-    return sums | {"by_split": by_site.sum(axis=0), "by_site": by_site[:-1], "sites_backwards": backwards}
+        profiles[position] += brief.sums(site.records.values)
+    named = {"by_site": by_site[:-1], "site_profiles": profiles[:-1], "sites_backwards": backwards}
+    return sums | named | {"by_split": by_site.sum(axis=0)}
 
 
 def of_tested_data(summary: Sums) -> Sums:
