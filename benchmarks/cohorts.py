@@ -53,15 +53,18 @@ class Screening:
         return self._population[1]
 
     def table(self, people, seed, everyone_assessed=False):
+        """A row for each visit. Its `risk` is the truth, and is not written to a file."""
         generator = np.random.default_rng(seed)
         answers, chances, sex, age, odds = self._people(people, generator)
-        label = generator.random(people) < expit(odds + self._population[0])
+        risk = expit(odds + self._population[0])
+        label = generator.random(people) < risk
         site, luck = generator.choice(len(SITES), people, p=list(SITES.values())), generator.random(people)
         person = np.arange(people).repeat(generator.integers(1, 5, people) if self.visits else 1)
         redrawn = generator.random(chances[person].shape) < chances[person]
         answers = np.where(generator.random(redrawn.shape) < 0.15 * self.visits, redrawn, answers[person])
         frame = pd.DataFrame(answers.astype(int), columns=self.names)
         frame = frame.assign(id=person, site=np.array(list(SITES))[site[person]], label=label[person].astype(float))
+        frame["risk"] = risk[person]
         if self.follow_up and not everyone_assessed:
             assessed = np.where(answers.sum(axis=1) >= self.cutoff, 0.9, 0.15 + 0.1 * site[person])
             frame.loc[luck[person] > assessed, "label"] = np.nan
@@ -73,7 +76,7 @@ class Screening:
         schema = {"synthetic": True, "id": ["id"], "site": ["site"], "label": {"headers": ["label"]}}
         schema |= {"items": {name: {"range": [0, 1]} for name in self.names}, "score": {"cutoff": self.cutoff}}
         folder.mkdir(parents=True, exist_ok=True)
-        frame.to_csv(folder / "cohort.csv", index=False)
+        frame.drop(columns="risk").to_csv(folder / "cohort.csv", index=False)
         described = schema | {"covariates": covariates if self.covariates else {}}
         (folder / "cohort.yaml").write_text(yaml.safe_dump(described, sort_keys=False))
         return ["data=file", f"data.path='{folder / 'cohort.csv'}'", f"data.schema='{folder / 'cohort.yaml'}'"]

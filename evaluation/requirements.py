@@ -48,8 +48,10 @@ def require_trainable(split: Split, sums: Sums) -> None:
     """Refuses a split in which some inner fold could not learn or could not be scored."""
     by_fold = sums["folds"]
     if (by_fold.sum(axis=0) - by_fold).min() == 0 or by_fold.sum(axis=1).min() == 0:
-        negatives, positives = by_fold.sum(axis=0).astype(int)
+        # Without the counts, which a real federation must not show when they are small.
+        rarer = int(by_fold.sum(axis=0).argmin())
+        few = "too few" if by_fold[:, rarer].any() else "0"
         raise UserError(
-            f"The training rows ({split.name}) have {positives} positive and {negatives} negative labels. "
+            f"The training rows ({split.name}) have {few} {('negative', 'positive')[rarer]} labels. "
             f"That leaves one of the {split.inner_folds} inner folds empty or with one class to learn from."
         )
