@@ -23,7 +23,7 @@ class Screening:
     prevalence: float = 0.2
     covariates: bool = False
     visits: bool = False  # each person comes one to four times, and a few answers change
-    follow_up: bool = False  # 90% of screen-positives get a label, and 15% to 35% of the rest, by site
+    follow_up: bool = False  # 90% of those who ever screen positive get a label, and 15% to 35% of the rest, by site
     interactions: bool = False  # three pairs of items raise the risk where they differ from each other
 
     @property
@@ -66,7 +66,8 @@ class Screening:
         frame = frame.assign(id=person, site=np.array(list(SITES))[site[person]], label=label[person].astype(float))
         frame["risk"] = risk[person]
         if self.follow_up and not everyone_assessed:
-            assessed = np.where(answers.sum(axis=1) >= self.cutoff, 0.9, 0.15 + 0.1 * site[person])
+            highest = frame[self.names].sum(axis=1).groupby(person).transform("max")
+            assessed = np.where(highest >= self.cutoff, 0.9, 0.15 + 0.1 * site[person])
             frame.loc[luck[person] > assessed, "label"] = np.nan
         return frame.assign(sex=np.array(["f", "m"])[sex[person]], age=age[person]) if self.covariates else frame
 

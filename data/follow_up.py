@@ -1,7 +1,8 @@
 """Corrects for partial follow-up (Begg and Greenes 1983).
 
 Clinics assess most people who screen positive and few of the rest. Each labelled row therefore
-stands for itself and for its share of the unlabelled rows with its score at its site.
+stands for itself and for its share of the unlabelled rows with its score at its site. Where a label
+belongs to a person and not to a visit, the score that counts is the highest of that person's.
 """
 
 import numpy as np
@@ -15,12 +16,22 @@ NOBODY = -1
 GAP_SHARE_OF_ROWS, GAP_LABELS, GAP_SHARE_LABELLED = 0.1, 10, 0.02
 
 
-def unlabelled_by_score(schema: Schema, values: Array) -> Array:
+def referral_scores(schema: Schema, values: Array, person: Array | None) -> Array:
+    """The rank of the score that decided on each row's follow-up: its own, or else its `person`'s highest."""
+    ranks = score_ranks(schema, values)
+    if person is None:
+        return ranks
+    highest = np.zeros(person.max(initial=0) + 1, dtype=int)
+    np.maximum.at(highest, person, ranks)
+    return np.asarray(highest[person])
+
+
+def unlabelled_by_score(schema: Schema, values: Array, person: Array | None) -> Array:
     """How many of these rows have each score. Someone who left most questions blank was not screened."""
     if schema.score is None:
         return np.zeros(0)
     screened = apply_rule(schema, schema.score, values).answered >= 0.5
-    ranks = score_ranks(schema, values[screened])
+    ranks = referral_scores(schema, values, person)[screened]
     return np.bincount(ranks, minlength=len(margins(schema, schema.score))).astype(float)
 
 
@@ -33,22 +44,19 @@ def stand_ins(schema: Schema, labelled: Array) -> Array:
     return nearest
 
 
-def follow_up_weights(schema: Schema, values: Array, unlabelled: Array) -> Array:
+def follow_up_weights(schema: Schema, ranks: Array, unlabelled: Array) -> Array:
     """For each labelled row, the inverse of the share of its score's rows that have a label."""
-    if not unlabelled.any():
-        return np.ones(len(values))
-    ranks = score_ranks(schema, values)
     labelled = np.bincount(ranks, minlength=len(unlabelled))
     nearest = stand_ins(schema, labelled)
     stood_for = np.bincount(nearest[nearest != NOBODY], unlabelled[nearest != NOBODY], len(unlabelled))
     return np.asarray(1 + stood_for[ranks] / labelled[ranks])
 
 
-def share_out(schema: Schema, unlabelled: Array, values_by_site: list[Array]) -> list[Array]:
+def share_out(schema: Schema, unlabelled: Array, ranks_by_site: list[Array]) -> list[Array]:
     """For sites dealt at random: each gets the unlabelled rows that its labelled rows stand for."""
     if not unlabelled.any():
-        return [unlabelled] * len(values_by_site)
-    labelled = np.array([np.bincount(score_ranks(schema, own), minlength=len(unlabelled)) for own in values_by_site])
+        return [unlabelled] * len(ranks_by_site)
+    labelled = np.array([np.bincount(own, minlength=len(unlabelled)) for own in ranks_by_site])
     nearest = stand_ins(schema, labelled.sum(axis=0))
     held = np.where(nearest == NOBODY, labelled.sum(axis=1, keepdims=True), labelled[:, nearest])
     return list(unlabelled * held / held.sum(axis=0))

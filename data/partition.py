@@ -74,9 +74,12 @@ def _artificial(dataset: Dataset, federation: FederationSettings, seed: int) -> 
         rows = _rows_by_code(deal(everyone.records, shares, generator), clients)
         if all(map(len, rows)):
             records = [everyone.records[own] for own in rows]
-            unlabelled = share_out(dataset.schema, everyone.unlabelled, [own.values for own in records])
+            unlabelled = share_out(dataset.schema, everyone.unlabelled, list(map(everyone.referral_scores, records)))
             names = [f"site {number:0{len(str(clients))}}" for number in range(1, clients + 1)]
-            return {Site(names[n], dataset.schema, records[n], unlabelled[n]): rows[n] for n in range(clients)}
+            return {
+                Site(names[n], dataset.schema, records[n], unlabelled[n], everyone.labels_by_person): rows[n]
+                for n in range(clients)
+            }
     raise UserError(
         f"{len(dataset.records):,} rows leave some of {clients} clients with none. Lower federation.clients"
         + (" or raise federation.concentration." if federation.partition == "dirichlet" else ".")

@@ -21,8 +21,8 @@ def numbered(keys: Iterable[object]) -> Array:
 def row_hashes(values: Array) -> Array:
     """A number that equal rows share. Missing values equal each other."""
     hashes = np.zeros(len(values), dtype=np.uint64)
-    multipliers: Array = stream("row hashes").integers(2**63, size=values.shape[1], dtype=np.uint64)
-    for column, multiplier in zip(values.T, multipliers, strict=True):
+    multipliers = stream("row hashes").integers(2**63, size=values.shape[1], dtype=np.uint64)
+    for column, multiplier in zip(values.T, np.atleast_1d(multipliers), strict=True):
         hashes = (hashes ^ (np.where(np.isnan(column), np.inf, column) + 0.0).astype(float).view(np.uint64)) * (
             2 * multiplier + 1
         )

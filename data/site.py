@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from data.follow_up import follow_up_weights, unlabelled_by_score
+from data.follow_up import follow_up_weights, referral_scores, unlabelled_by_score
 from data.people import find_people, numbered
 from data.records import Records
 from data.schema import Schema
@@ -25,6 +25,7 @@ class Site:
     schema: Schema
     records: Records
     unlabelled: Array = field(default_factory=lambda: np.zeros(0))  # by score
+    labels_by_person: bool = True  # False if someone has a label at one visit and none at another
     _roles: dict[Split, Array] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -42,19 +43,25 @@ class Site:
         by_id = numbered(keys if origins is None else zip(np.concatenate(origins), keys, strict=True))
         own, others = np.split(by_id, [len(dataset.records)])
         person, block = find_people(dataset.records.values, own, dataset.has_id)
-        # Someone who has a label on another row was assessed.
-        unassessed = parts[-1].records.values[: len(others)][others > own.max(initial=-1)]
-        records = replace(dataset.records, person=person, block=block)
-        return cls(name, dataset.schema, records, unlabelled_by_score(dataset.schema, unassessed))
+        by_person, unassessed = not (others <= own.max(initial=-1)).any(), parts[-1].records.values[: len(others)]
+        unlabelled = unlabelled_by_score(dataset.schema, unassessed, others if by_person else None)
+        return cls(name, dataset.schema, replace(dataset.records, person=person, block=block), unlabelled, by_person)
 
     def without(self, rows: Array) -> "Site":
         """The same site, less these labelled rows and a like share of the unlabelled."""
         kept = np.delete(np.arange(len(self.records)), rows)
-        return Site(self.name, self.schema, self.records[kept], self.unlabelled * len(kept) / len(self.records))
+        unlabelled = self.unlabelled * len(kept) / len(self.records)
+        return replace(self, records=self.records[kept], unlabelled=unlabelled, _roles={})
+
+    def referral_scores(self, records: Records) -> Array:
+        """For some of its rows, the rank of the score that decided on follow-up."""
+        return referral_scores(self.schema, records.values, records.person if self.labels_by_person else None)
 
     def _weighted(self, records: Records) -> Records:
+        if not self.unlabelled.any():
+            return records
         unlabelled = self.unlabelled * len(records) / max(len(self.records), 1)
-        return replace(records, weights=follow_up_weights(self.schema, records.values, unlabelled))
+        return replace(records, weights=follow_up_weights(self.schema, self.referral_scores(records), unlabelled))
 
     @cached_property
     def weighted(self) -> Records:

@@ -66,6 +66,14 @@ class CellTotals:
         total = self.totals[alike].sum()
         return float(self.products.diagonal()[alike].sum() / total) if total else 1.0
 
+    def unseen_case_variance(self) -> float:
+        """What to add to an AUC's variance where unflagged people weigh more, for a table of four cells.
+
+        The few cases among them sway the AUC most, and a sample that lacks them looks both better and surer.
+        """
+        excess, cases = self._usual_size([2]) - self._usual_size([3]), self.totals[2:].sum()
+        return float(max(excess, 0) / 2 / cases) ** 2 if cases else 0.0
+
     def share(self, successes: list[int], failures: list[int]) -> Estimate | None:
         """The share of successes among successes and failures."""
         both = np.zeros((2, len(self.totals)))
