@@ -123,10 +123,21 @@ def assert_all_end(processes):
 
 
 def assert_same_model(first, second, tolerance):
-    ours, theirs = read_model(first).fitted, read_model(second).fitted
-    assert ours.settings == theirs.settings
-    for layer, weights in ours.weights.items():
-        np.testing.assert_allclose(theirs.weights[layer], weights, atol=tolerance, rtol=0)
+    assert read_model(first).fitted.kind == read_model(second).fitted.kind
+    for family in ("logistic", "cnn_lstm"):
+        ours, theirs = (read_model(run / "models" / family).fitted for run in (first, second))
+        assert family == "logistic" or ours.settings == theirs.settings
+        for layer, weights in ours.weights.items():
+            np.testing.assert_allclose(theirs.weights[layer], weights, atol=tolerance, rtol=0)
+
+
+def auc_within(rows, score, stratum):
+    """By brute force, over the pairs of a positive and a negative row that share a stratum."""
+    signs = [
+        np.sign(np.subtract.outer(*(own[score][own.label == label].to_numpy() for label in (1, 0)))).ravel()
+        for _, own in rows.dropna(subset=score).groupby(stratum)
+    ]
+    return (np.concatenate(signs).mean() + 1) / 2
 
 
 def csv_rows(path):
@@ -137,5 +148,6 @@ def csv_rows(path):
 def outcome(folder):
     """Everything that a run computed."""
     names = ("trials.csv", "predictions.csv", "model/weights.safetensors", "model/model.json")
+    names += ("models/cnn_lstm/weights.safetensors", "models/cnn_lstm/model.json")
     metrics = json.loads((Path(folder) / "metrics.json").read_text())
     return {name: (Path(folder) / name).read_bytes() for name in names} | {"metrics": metrics}

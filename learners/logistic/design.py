@@ -47,7 +47,8 @@ def _bends(schema: Schema, statistics: Sums, linear: Preprocessor) -> list[tuple
     return bends
 
 
-def _sums(schema: Schema) -> dict[ItemSum, Group]:
+def anchors(schema: Schema) -> dict[ItemSum, Group]:
+    """The sums of items that the regression is anchored on."""
     sums = {score: Group.FREE} if (score := score_sum(schema)) else {}
     points = [spec.range for spec in schema.items.values()]
     if len(points) >= FEWEST_ITEMS and all(own and own[1] - own[0] in range(1, MOST_POINTS + 1) for own in points):
@@ -58,7 +59,7 @@ def _sums(schema: Schema) -> dict[ItemSum, Group]:
 def design_for(schema: Schema, statistics: Sums) -> Design:
     """From the sums over training rows. Numbers are standardised, so that one penalty suits a whole group."""
     linear, names = fit_preprocessor(schema, statistics, "all", "standard"), list(schema.fields)
-    bends, sums = _bends(schema, statistics, linear), _sums(schema)
+    bends, sums = _bends(schema, statistics, linear), anchors(schema)
     centre = [*linear.scaler.centre, *(0.0 for _ in bends), *(sum(own.bounds) / 2 for own in sums)]
     spread = [*linear.scaler.spread, *(deviation for _, deviation in bends)]
     spread += [max(own.bounds[1] - own.bounds[0], 1) / 2 for own in sums]

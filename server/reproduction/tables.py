@@ -91,16 +91,16 @@ def _row(table: str, outcome: Outcome, first: Outcome) -> dict[str, str]:
 
 def reproduce(settings: Reproduce) -> None:
     planned = [experiment for table in settings.table for experiment in TABLES[table]]
-    # A missing file should stop the command now, not in an hour.
-    for preset in {preset for experiment in planned for preset in experiment.presets}:
-        for part in parts_of(preset):
-            locate(part, settings.data.root)
     out, names = Path(settings.out), {experiment.name for table in TABLES.values() for experiment in table}
     claim(
         out,
         is_ours=any((out / name / "run.json").exists() for name in names)
         or (out / "data" / "elm_toddler" / "schema.yaml").exists(),
     )
+    # A missing file should stop the command now, not in an hour.
+    for preset in {preset for experiment in planned for preset in experiment.presets}:
+        for part in parts_of(preset):
+            locate(part, settings.data.root)
     seconds = {experiment.name: experiment.seconds[settings.profile == "quick"] for experiment in planned}
     seconds |= {name: 0 for name in seconds if RunFolder(Path(settings.out) / name).finished}
     say(f"{len(seconds)} runs in the {settings.profile} profile: about {duration(sum(seconds.values()))} on two cores.")

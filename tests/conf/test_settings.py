@@ -25,8 +25,9 @@ from tests.support import command, questionnaire, saved
         ("model.hidden=[1,", "Cannot read model.hidden"),
         ("search=none model.hidden=[8,16]", "one value for model.hidden"),
         ("evaluation=external", "evaluation.data"),
-        ("federation.column=ward", "partition=column"),
+        ("federation.column=ward federation.partition=iid", "partition=column"),
         ("seed=1,2", "Add -m"),
+        ("threshold.risk=0.1 threshold.sensitivity=0.9", "not both"),
         ("device=tpu", "device"),
     ],
 )
@@ -71,5 +72,12 @@ def test_a_command_finds_the_home_folder(tmp_path):
 def test_the_default_study():
     s = compose("simulate", Simulate, [])
     assert (s.data.name, s.engine.name, s.search.name, s.evaluation.name) == ("demo", "ray", "dragonfly", "holdout")
-    assert (s.federation.clients, s.federation.rounds, s.federation.local_epochs) == (5, 20, 2)
+    assert (s.federation.clients, s.federation.rounds, s.federation.local_epochs) == (None, 20, 2)
     assert (s.search.population, s.search.iterations, s.fitness.alpha, s.fitness.beta) == (10, 10, 1, 0.5)
+
+
+def test_a_default_in_the_types_is_that_of_the_yaml_files():
+    """A run folder from before a setting was added resumes only if the two agree."""
+    s = compose("simulate", Simulate, [])
+    for own in (s.training, s.threshold, s.allow):
+        assert own == type(own)()

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -7,8 +8,9 @@ from data.cohort import build_cohort
 from data.drafting import draft_schema
 from data.loading import load
 from data.score_rule import apply_rule
+from data.site import Site
 from data.table import read_tables
-from evaluation.summary import describe_records, record_sums
+from evaluation.summary import describe_data, site_sums
 from runs.errors import UserError
 from tests.support import from_file, read, settings
 
@@ -29,15 +31,19 @@ def posted(datasets, needs):
         ("saudi", 506, 341, "Q-CHAT-10 score ≥ 4"),
         ("polish", 252, 135, None),
         ("polish25", 252, 135, None),
+        ("waldren", 5000, 90, None),
+        ("ist", 19285, 12125, None),
         ("merged_toddler", 1560, 1069, "Q-CHAT-10 score ≥ 4"),
         ("merged", 1852, 1210, "score ≥ 4 for qchat10, ≥ 7 for aq10_child"),
     ],
 )
 def test_every_preset(datasets, preset, rows, positives, cutoff):
     dataset = load(Data(name=preset, root=str(datasets)))
-    data = describe_records(dataset.schema, record_sums(dataset.schema, dataset.records))
-    assert (data["rows"], data["positives"], data["label_cutoff"]) == (rows, positives, cutoff)
-    assert data["score_rule"] == (cutoff or "Q-CHAT-10 score ≥ 3")
+    data = describe_data(preset, dataset.schema, site_sums(Site.from_dataset("all", dataset)))
+    assert (data.rows, data.positives, data.label_cutoff) == (rows, positives, cutoff)
+    other_rules = {"waldren": "AQ-Short score ≥ 66", "ist": None}
+    assert data.score_rule == (cutoff or other_rules.get(preset, "Q-CHAT-10 score ≥ 3"))
+    assert not data.gives_label_away and not data.score_runs_backwards
     used = {header for file in dataset.files for role, header in file.matched.items() if role in dataset.schema.fields}
     assert not used & {
         "result",
@@ -47,6 +53,9 @@ def test_every_preset(datasets, preset, rows, positives, cutoff):
         "Case_No",
         "child_id",
         "sibling_withASD",
+        "No_Condition",
+        "EXPDD",
+        "HOSPNUM",
     }
 
 
@@ -73,6 +82,18 @@ def test_saudi_has_13_natural_sites(datasets):
     cohort = build_cohort(settings("data=saudi", f"data.root={datasets}", "federation.partition=column"))
     sizes = sorted(map(len, cohort.rows_by_site.values()))
     assert (len(sizes), sizes[0], sizes[-1]) == (13, 7, 217)
+
+
+def test_ist_has_its_countries_as_sites_unless_told_otherwise(datasets):
+    for overrides, sites, largest in (((), 36, 6252), (("federation.column=HOSPNUM",), 464, None)):
+        cohort = build_cohort(settings("data=ist", f"data.root={datasets}", "federation.clients=null", *overrides))
+        assert len(cohort.sites) == sites and largest in (None, max(map(len, cohort.rows_by_site.values())))
+
+
+def test_the_sum_of_waldrens_items(datasets):
+    records = load(Data(name="waldren", root=str(datasets))).records
+    assert roc_auc_score(records.labels, records.values[:, :28].sum(axis=1)) == pytest.approx(0.830, abs=5e-4)
+    assert np.isnan(records.values).sum(axis=0).tolist() == [0] * 29 + [2]
 
 
 def test_a_missing_file_says_where_to_get_it(tmp_path):
@@ -118,9 +139,11 @@ def test_the_posted_workbooks_repeats_cross_no_split(posted):
     cohort = build_cohort(
         settings(*from_file(posted / "child_duplicated_rows.xlsx", "aq10_child"), "evaluation=nested")
     )
-    records, described = cohort.dataset.records, cohort.describe()
-    assert (len(records), records.labels.sum(), described["files"][0]["copies"]) == (498, 252, 250)
-    assert described["test_rows_repeating_a_training_row"] == 0
+    records = cohort.dataset.records
+    assert (len(records), records.labels.sum(), cohort.dataset.files[0].copies) == (498, 252, 250)
+    for split in cohort.plan.trained:
+        rows = pd.DataFrame(np.c_[np.nan_to_num(records.values, nan=-1), cohort.roles(split)]).drop_duplicates()
+        assert not rows.iloc[:, :-1].duplicated().any()
 
 
 def test_a_draft_for_the_polish_file_leaves_out_what_gives_the_label_away(datasets):

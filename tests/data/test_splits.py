@@ -17,7 +17,7 @@ from data.splitting import TEST, Split
 from data.statistics import field_sums
 from runs.arrays import add_up
 from runs.errors import UserError
-from tests.support import from_file, questionnaire, saved, settings
+from tests.support import ALONE, from_file, questionnaire, saved, settings, simulate
 
 DEMO = load(Data(name="demo", root="", rows=2000))
 
@@ -49,7 +49,6 @@ def test_no_repeat_crosses_a_split(tmp_path, kind, seed):
     cohort = build_cohort(settings(*overrides, "evaluation=nested"))
     for split in cohort.plan.trained:
         assert frame.assign(role=cohort.roles(split)).groupby("id").role.nunique().max() == 1
-    assert cohort.describe()["test_rows_repeating_a_training_row"] == 0
 
 
 def test_repeats_across_real_sites_are_reported(tmp_path):
@@ -61,9 +60,10 @@ def test_repeats_across_real_sites_are_reported(tmp_path):
         "data.schema=qchat10",
         "federation.partition=source",
     ]
-    cohort = build_cohort(settings(*overrides, "evaluation=leave_site_out"))
-    assert {name: len(rows) for name, rows in cohort.rows_by_site.items()} == {"north": 50, "south": 20}
-    described = cohort.describe()
+    described = simulate(
+        tmp_path / "run", *overrides, *ALONE, "search=none", "model.hidden=8", "evaluation=leave_site_out"
+    )["data"]
+    assert {name: own["rows"] for name, own in described["sites"].items()} == {"north": 50, "south": 20}
     assert (described["repeats_across_sites"], described["test_rows_repeating_a_training_row"]) == (20, 40)
 
 

@@ -115,17 +115,18 @@ def test_a_step_keeps_every_tensor_on_the_chosen_device():
     assert {tensor.device for tensor in (logits, *stack.gradients)} == {meta}
 
 
-def train_separately(local, start, member, inputs, labels):
+def train_separately(local, start, member, inputs, labels, offsets):
     model = reference(local.network, start)
     anchors = [parameter.detach().clone() for parameter in model.parameters()]
     optimizer = torch.optim.Adam(model.parameters(), lr=model.candidate.learning_rate)
     batches = local.batches(member)
-    assert sorted(batches[batches >= 0]) == sorted(np.tile(member.rows, local.epochs))
+    assert sorted(batches[batches >= 0]) == sorted(np.tile(member.rows, member.epochs))
     class_weights = torch.tensor(local.class_weights, dtype=anchors[0].dtype)
     for batch, kept in zip(batches, local.kept(member, *batches.shape), strict=True):
         rows = batch[batch >= 0]
         mask = torch.tensor(kept[:, : len(rows)].T, dtype=anchors[0].dtype) / (1 - model.candidate.dropout)
         logits = model(torch.tensor(inputs[rows]), mask)
+        logits = logits + torch.tensor(np.c_[np.zeros(len(rows)), offsets[rows]], dtype=logits.dtype)
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor(labels[rows]).long(), weight=class_weights)
         drift = sum(((p - anchor) ** 2).sum() for p, anchor in zip(model.parameters(), anchors, strict=True))
         optimizer.zero_grad()
@@ -140,21 +141,26 @@ def test_stacking_changes_no_models_training(seed, monkeypatch):
         monkeypatch.setattr("learners.cnn_lstm.training.STACK_FLOATS", 8000)  # several stacks
     generator = np.random.default_rng(seed)
     network = Network(candidate(dropout=0.3 * (seed % 3 > 0), pool=2, readout=["last", "sum"][seed % 2]), 6)
-    local = LocalTraining(network, 2, (0.7, 1.9), proximal_mu=0.5 * (seed > 3))
+    local = LocalTraining(network, (0.7, 1.9), proximal_mu=0.5 * (seed > 3))
     inputs, labels = generator.normal(size=(90, 6)), generator.integers(2, size=90)
+    offsets, epochs = generator.normal(size=90), [2, 1, 2, 2, 3, 2]
     rows = [generator.permutation(90)[:count] for count in (3, 41, 0, 16, 17, 1)]
     start = generator.normal(0, 0.3, (len(rows), network.size))
-    trained = train_round(local, start, [LocalModel(r, stream(i)) for i, r in enumerate(rows)], inputs, labels)
+    trained = train_round(
+        local, start, [LocalModel(r, epochs[i], stream(i)) for i, r in enumerate(rows)], inputs, labels, offsets
+    )
     for i, own in enumerate(rows):
         expected = (
-            train_separately(local, start[i], LocalModel(own, stream(i)), inputs, labels) if len(own) else start[i]
+            train_separately(local, start[i], LocalModel(own, epochs[i], stream(i)), inputs, labels, offsets)
+            if len(own)
+            else start[i]
         )
         np.testing.assert_allclose(trained[i], expected, atol=1e-7)
 
 
 def test_dropout_drops_its_share():
-    local = LocalTraining(Network(candidate(dropout=0.3), 6), 1)
-    assert local.kept(LocalModel(np.arange(1), stream()), 400, 50).mean() == pytest.approx(0.7, abs=0.005)
+    local = LocalTraining(Network(candidate(dropout=0.3), 6))
+    assert local.kept(LocalModel(np.arange(1), 1, stream()), 400, 50).mean() == pytest.approx(0.7, abs=0.005)
 
 
 @pytest.mark.parametrize(("strategy", "flower"), [("fedavg", FedAvg), ("fedprox", FedAvg), ("fedadam", FedAdam)])
@@ -164,11 +170,13 @@ def test_rounds_over_unequal_sites_match_separate_clients_under_flower(strategy,
     sites = [Site(name, dataset.schema, dataset.records[np.array(rows)]) for name, rows in parts.items()]
     split, grid = Split("all", 0, 2), SimulatedGrid(sites, InProcess())
     sums = add_up(training_sums(site, split) for site in sites)
-    study = settings(f"federation.strategy={strategy}", "federation.proximal_mu=0.3", "federation.rounds=2")
+    study = settings(
+        "training=paper", f"federation.strategy={strategy}", "federation.proximal_mu=0.3", "federation.rounds=2"
+    )
     trainer = Trainer(Training(SimulatedFederation(grid), study, dataset.schema, split, sums))
     job = trainer.job(candidate(dropout=0.2, batch_size=16, class_weights=True, inputs="items"), with_final=True)
     assert np.array(job.class_weights) * np.bincount(dataset.records.labels) == pytest.approx([75, 75])
-    local = LocalTraining(job.network, 2, job.class_weights, 0.3 * (strategy == "fedprox"))
+    local = LocalTraining(job.network, job.class_weights, 0.3 * (strategy == "fedprox"))
     expected, strategies = job.weights.copy(), [flower() for _ in job.folds]
 
     for round_number in (1, 2):
@@ -178,9 +186,9 @@ def test_rounds_over_unequal_sites_match_separate_clients_under_flower(strategy,
             replies = []
             for node, site in enumerate(sites, start=2):
                 records, folds = site.training(split)
-                member = LocalModel(np.flatnonzero(folds != fold), stream(key, fold, site.name))
+                member = LocalModel(np.flatnonzero(folds != fold), 2, stream(key, fold, site.name))
                 inputs = job.preprocessor.transform(records.values).astype(np.float32)
-                weights = train_separately(local, expected[fold], member, inputs, records.labels)
+                weights = train_separately(local, expected[fold], member, inputs, records.labels, np.zeros(len(inputs)))
                 content = {
                     "arrays": ArrayRecord([weights]),
                     "metrics": MetricRecord({"num-examples": len(member.rows)}),

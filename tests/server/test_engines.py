@@ -139,13 +139,16 @@ def test_a_study_uses_both_nodes_of_a_cluster_that_cannot_see_its_files(tmp_path
 
 
 def test_flwr_run_gives_the_in_process_result(tmp_path):
-    arguments = [*SMALL, "federation.rounds=2", "data.rows=300"]
+    arguments = [*SMALL, "federation.rounds=2", *from_file(saved(questionnaire(300), tmp_path / "f.csv"))]
     command("server.flower", *arguments, "out='under flower'", cwd=tmp_path)
     expected = simulate(tmp_path / "local", *arguments, *ALONE)
     assert_same_model(tmp_path / "under flower", tmp_path / "local", 1e-5)
     metrics = json.loads((tmp_path / "under flower" / "metrics.json").read_text())
     for name, entry in expected["models"].items():
         assert metrics["models"][name]["confusion"] == entry["confusion"]
+        assert metrics["models"][name]["intervals"]["auc"] == pytest.approx(entry["intervals"]["auc"], abs=1e-3)
+    saved(questionnaire(300, seed=1), tmp_path / "f.csv")
+    assert command("server.flower", *arguments, "out='under flower'", cwd=tmp_path, check=False).returncode == 1
 
 
 def test_the_checkout_is_a_flower_app_whose_bundle_takes_no_other_file(tmp_path):
@@ -163,14 +166,17 @@ def test_a_sweep_ends_with_one_table(tmp_path, launcher):
     (sweep,) = (tmp_path / "outputs").iterdir()
     rows = csv_rows(sweep / "sweep.csv")
     assert [row["seed"] for row in rows] == ["0", "1"] and done.stdout.count("Against the score") == 1
-    assert float(rows[1]["auc"]) == outcome(sweep / "1")["metrics"]["models"]["cnn_lstm"]["auc"]
+    assert float(rows[1]["auc"]) == outcome(sweep / "1")["metrics"]["models"]["chosen"]["auc"]
 
 
 def test_a_failed_run_fails_the_sweep_but_not_its_other_runs(tmp_path):
     arguments = [*SMALL, *ALONE, "engine=local", "federation.rounds=0,1", f"out={tmp_path}"]
     done = command("server.simulate", "-m", *arguments, check=False)
     assert done.returncode == 1 and "federation.rounds" in done.stderr
-    assert [row["run"] for row in csv_rows(tmp_path / "sweep.csv")] == ["1"]
+    refused, finished = csv_rows(tmp_path / "sweep.csv")
+    assert (refused["federation.rounds"], finished["federation.rounds"]) == ("0", "1") and finished["auc"]
+    assert refused["verdict"].startswith("refused: federation.rounds")
+    assert "refused: federation.rounds" in (tmp_path / "report.html").read_text()
 
 
 SPY = """
