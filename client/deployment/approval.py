@@ -6,11 +6,13 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from conf.deployment import Approve
+from conf.deployment import Approve, DeployedRun
 from exchange.agreement import Proposal, digest_of
 from exchange.documents import check_code, read_document, write_document
+from runs.command import compose
 from runs.console import print_text
 from runs.errors import UserError
 from runs.folder import identity_of
@@ -18,6 +20,8 @@ from runs.progress import say
 
 PENDING, DECISION = "pending.json", "decision.json"
 ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
+ALWAYS_SHOWN = ("evaluation.name", "search.name", "federation.rounds")
+IMPLIED = ("sites", "federation.clients", "masking")  # the other lines say these
 
 
 @dataclass(frozen=True)
@@ -53,17 +57,23 @@ def _study_digest(proposal: Proposal) -> str:
     return digest_of(proposal.title, proposal.settings, _list_digest(proposal)).hex()
 
 
+@cache
+def _default_settings() -> dict[str, object]:
+    return identity_of(compose("deploy_run", DeployedRun, []))
+
+
 def describe(proposal: Proposal, own_name: str, cost: str) -> str:
     """The proposal in words. Nothing that the coordinator wrote can start a line of its own."""
-    settings = {key: value for key, value in identity_of(proposal.settings).items() if value is not None}
-    shown = [f"{key}={json.dumps(value)}" for key, value in settings.items() if not key.startswith("data.")]
+    settings, usual = identity_of(proposal.settings), _default_settings()
+    keys = [key for key in settings if key in ALWAYS_SHOWN or (settings[key] != usual.get(key) and key not in IMPLIED)]
+    shown = [f"{key}={json.dumps(settings[key], separators=(',', ':'))}" for key in keys]
     masking = "masked" if proposal.settings.masking else "NOT masked: the coordinator sees each site's own"
     return "\n".join(
         [
             f"The coordinator proposes the study {proposal.label}. Its sums are {masking}.",
             "Its sites, with their check codes:",
             *(f"  {site.code}  {site.name}{' (this site)' * (site.name == own_name)}" for site in proposal.sites),
-            f"Its settings: {' '.join(shown)}",
+            f"Its settings: {' '.join(shown)}, and otherwise the defaults.",
             f"Expected cost here: {cost}",
         ]
     )
@@ -85,6 +95,7 @@ class Approval:
         self._approved = read_document(self.path, Approvals) if self.path.exists() else Approvals()
         self._pending: Pending | None = None
         self._was_replaced = self._has_terminal = False
+        self._shown = ""
 
     def knows_sites(self, proposal: Proposal) -> bool:
         """Whether this list of sites needs no further say."""
@@ -94,6 +105,9 @@ class Approval:
         """Whether the site takes part. Until the manager has answered, this gives None and may be called again."""
         study = _study_digest(proposal)
         if study in self._approved.studies or (self.mode != "each" and self.knows_sites(proposal)):
+            if description != self._shown:
+                say(f"\n{description}")
+            self._shown = description
             return True
         pending, answer = Pending(check_code(study), description), self.folder / DECISION
         if not answer.exists() or (decision := read_document(answer, Decision)).code != pending.code:
@@ -103,7 +117,7 @@ class Approval:
             self._approved.lists.add(_list_digest(proposal))
             self._approved.studies.add(study)
             write_document(self.path, self._approved)
-        self._pending = None
+        self._pending, self._shown = None, description
         answer.unlink()
         (self.folder / PENDING).unlink(missing_ok=True)
         return decision.accepted

@@ -7,7 +7,8 @@ from data.split_plans import plan_splits
 from exchange.agreement import Proposal
 from exchange.refusals import Refusal, Refused
 from exchange.tasks import Task
-from learners.registry import federated_families
+from learners.model import Fitted
+from learners.registry import federated_families, scoring_bytes
 from runs.arrays import Sums
 from runs.progress import say
 
@@ -52,6 +53,10 @@ class MemoryLimit:
     def check_study(self, proposal: Proposal, site: Site) -> None:
         """By the settings that the coordinator announces."""
         self._require(_expected_bytes(proposal, site))
+
+    def check_models(self, models: list[Fitted]) -> None:
+        """Before the site scores its rows with them."""
+        self._require(PROGRAM_BYTES + scoring_bytes(models))
 
     def check_task(self, task: Task, arrays: Sums, site: Site, held: int) -> None:
         """By what is really asked, given the bytes of the message and of the answers so far."""

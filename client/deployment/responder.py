@@ -8,11 +8,12 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 from client.deployment import approval, ledger
 from client.deployment.limits import MemoryLimit, expected_cost
 from client.deployment.results import Delivery, keep_results
-from client.deployment.selection import FEWEST_PEOPLE, History, Selection, Selector, people_at
+from client.deployment.selection import History, Selection, Selector, describe_selection, people_at
 from client.deployment.session import Machine, Session
+from client.deployment.site_file import SiteFile
 from client.handlers import read_tasks
 from conf.deployment import Join
-from data.loading import Dataset, load_files
+from data.loading import Dataset
 from exchange import wire
 from exchange.agreement import Acceptance, Agreement, Proposal, Question, Ready, Start, digest_of
 from exchange.documents import Invitation, Request
@@ -20,7 +21,6 @@ from exchange.flower_internals import Reply
 from exchange.keys import Key, public_pem
 from exchange.messages import site_without_rows
 from exchange.refusals import Refusal, Refused
-from runs.errors import UserError
 from runs.progress import say
 
 FEWEST_TO_TRAIN = 30  # people; leaves five in each fold and test set of the default splits
@@ -52,11 +52,11 @@ class Responder:
         self.request = Request(settings.name, public_pem(key), invitation.code)
         self.machine = Machine(MemoryLimit(settings.max_memory), settings.device)
         self.ledger, self.approval = ledger.Ledger(self.folder), approval.Approval(self.folder, settings.approve)
-        self.selector = Selector(settings.name, key, self.folder)
+        self.file, self.selector = SiteFile(settings.data, invitation.schema), Selector(settings.name, key, self.folder)
         if self.ledger.has_sent_sums and not self.selector.path.exists():
             self.selector.save(History(first="unknown"))
         self._study = ""
-        self._file: tuple[str, Dataset] | None = None  # as it was when that attempt at a study began
+        self._read: tuple[Start, Dataset] | None = None  # the file as it was at that start
         self._accepted: _Accepted | None = None
         self._session: Session | None = None
         self._unsaved: History | None = None
@@ -65,7 +65,7 @@ class Responder:
     def __call__(self, message: bytes | None) -> Reply | None:
         """The reply to a message, or to None for one that was too large.
 
-        While the manager has not answered or the ledger cannot be written, there is none: call again.
+        While the manager, a readable file or room for the ledger is awaited, there is none: call again.
         """
         unsent, self._unsent = self._unsent, None
         if (outgoing := unsent[1] if unsent and unsent[0] is message else self._reply_or_refuse(message)) is None:
@@ -106,21 +106,25 @@ class Responder:
             return self._open_session(message.header(Agreement))
         if message.holds(Delivery):
             return self._keep(message.header(Delivery))
-        if self._session is None:
+        return self._answer(message, payload)
+
+    def _answer(self, message: wire.Decoded, payload: bytes) -> _Outgoing | None:
+        if (session := self._session) is None:
             raise Refused(Refusal.NO_SESSION)
+        if self.file.has_changed:
+            try:
+                dataset = self.file.read()
+            except Refused:  # it may be half saved
+                return None
+            if not self.selector.is_still_in(dataset, session.rows):
+                self._session = self._accepted = self._read = None
+                raise Refused(Refusal.OTHER_DATA)
         tasks = read_tasks(message.content)
-        answers = self._session.answer(message.header(Question), tasks, payload)
+        answers = session.answer(message.header(Question), tasks, payload)
         if self._unsaved:
             self.selector.save(self._unsaved)
             self._unsaved = None
-        return _Outgoing(answers, "masked sums" if self._session.masks else "unmasked sums", ledger.describe(tasks))
-
-    def _read_file(self) -> Dataset:
-        try:
-            return load_files(self.settings.data, self.invitation.schema)
-        except (UserError, OSError) as error:
-            say(str(error))
-            raise Refused(Refusal.UNREADABLE_FILE) from error
+        return _Outgoing(answers, "masked sums" if session.masks else "unmasked sums", ledger.describe(tasks))
 
     def _select(self, dataset: Dataset, proposal: Proposal, training: list[str]) -> Selection:
         return self.selector.select(dataset, [s.code for s in proposal.sites if s.name in training], proposal.id)
@@ -145,52 +149,47 @@ class Responder:
             return None
         if not accepted:
             raise Refused(Refusal.DECLINED)
-        if self._file is None or self._file[0] != proposal.id + start.attempt:
-            self._file = None
-            self._file = proposal.id + start.attempt, self._read_file()
-            say(f"\n{description}\nThis site accepts, and has read its file anew.")
-        trains = people_at(self._select(self._file[1], proposal, []).eligible) >= FEWEST_TO_TRAIN
+        if self._read is None or self._read[0] != start:
+            self._read = None
+            self._read = start, self.file.read()
+            say(f"This site takes part in {proposal.label}, and has read its file anew.")
+        trains = people_at(self._select(self._read[1], proposal, []).eligible) >= FEWEST_TO_TRAIN
         key, shares = X25519PrivateKey.generate(), self.settings.share_totals
         acceptance = Acceptance(self.request.name, key.public_key().public_bytes_raw().hex(), trains, shares)
         self._accepted = _Accepted(start, acceptance.signed(self.key, digest_of(start)), key)
-        part = (
-            f"trains and {'shares' if shares else 'does not share'} its totals" if trains else "is too small to train"
-        )
+        part = f"trains and {'shares' if shares else 'hides'} its totals" if trains else "is too small to train"
         sites = ", ".join(f"{site.name} ({site.code})" for site in proposal.sites)
         content = f"a one-time public key, and that this site {part}, in a study of {sites}"
         return _Outgoing(wire.encode(self._accepted.acceptance), "acceptance", content)
 
     def _open_session(self, agreement: Agreement) -> _Outgoing:
-        if (accepted := self._accepted) is None or self._file is None:
+        if (accepted := self._accepted) is None or self._read is None:
             raise Refused(Refusal.NO_SESSION)
         if self._session is not None:  # opening it again would set the counter back
             raise Refused(Refusal.COUNTER_REUSED)
         agreement.verify(accepted.start)
         if accepted.acceptance not in agreement.acceptances or not accepted.acceptance.trains:
             raise Refused(Refusal.WRONG_SITES)
-        proposal, dataset = accepted.start.proposal, self._file[1]
+        proposal, dataset = accepted.start.proposal, self._read[1]
         rows = self._select(dataset, proposal, agreement.training)
         self._session = Session(proposal, agreement, accepted.mask_key, rows, self.machine)
         self._unsaved = rows.history
-        used = f"{len(rows.used.records):,} of its {len(dataset.records):,} labelled rows"
-        left_out = len(rows.eligible.records) - len(rows.used.records)
-        say(f"The study uses {used}.")
-        if left_out:
-            say(f"{left_out} are left out at random, so that subtracting two studies gives nobody away.")
-        if rows.waiting:
-            say(f"New or changed rows wait until they belong to {FEWEST_PEOPLE} people. There are {rows.waiting}.")
-        content = f"a keyed checksum that shows only whether this site still uses the same {used}"
+        say(used := describe_selection(rows))
+        content = f"a keyed checksum that shows only whether this site's rows change. Not sent: {used}"
         return _Outgoing(wire.encode(Ready(rows.fingerprint)), "checksum", content)
 
     def _keep(self, delivery: Delivery) -> _Outgoing:
-        proposal, self._accepted, self._file = delivery.proposal, None, None
+        proposal, rows = delivery.proposal, self._session.rows if self._session else None
+        self._accepted = self._read = None
         self._turn_to(proposal)
         if not self.approval.knows_sites(proposal):
             raise Refused(Refusal.WRONG_SITES)
-        try:
-            rows = self._select(self._read_file(), proposal, delivery.training)
-        except Refused:
-            rows = None
+        self.machine.memory.check_models(delivery.results.fitted)
+        if rows is None or rows.fingerprint != delivery.fingerprint:
+            try:
+                rows = self._select(self.file.read(), proposal, delivery.training)
+            except Refused:
+                rows = None
         say(keep_results(delivery, rows, self.folder / "results" / proposal.label))
         self.approval.finish(proposal)
         return _Outgoing(b"received", "receipt", "that the final model has arrived")

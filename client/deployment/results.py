@@ -12,6 +12,8 @@ from evaluation.results import assemble
 from exchange.agreement import Proposal
 from exchange.federation import LocalFederation
 from exchange.tasks import Summarise
+from learners.model import Fitted
+from learners.registry import family_named
 from learners.saved import SavedModel, describe_saved, save_models
 from learners.scoring import Score, importance_of_first, score_at_sites
 from reporting.outputs import finish_run
@@ -30,6 +32,16 @@ class Results:
     wanted_sensitivity: float | None
     choices: dict[str, Choice]
     searches: dict[str, SearchSummary]
+
+    def __post_init__(self) -> None:
+        for name in self.models:  # each becomes the name of a folder
+            family_named(name)
+
+    @property
+    def fitted(self) -> list[Fitted]:
+        """Every model among these."""
+        tested = [model for models in self.score.models.values() for model in models]
+        return [*tested, *(model.fitted for model in self.models.values())]
 
 
 @dataclass(frozen=True)

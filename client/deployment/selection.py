@@ -38,9 +38,20 @@ class Selection:
     whole: Site
     eligible: Site  # less the new rows that wait
     used: Site  # less those left out at random, too
-    waiting: int
+    checksums: Array  # of the rows used
     fingerprint: str  # tells the coordinator whether a resumed run has the same rows, and nothing else
     history: History  # to be saved before any sum is sent
+
+
+def describe_selection(rows: Selection) -> str:
+    """For the site's manager."""
+    whole, eligible, used = (len(site.records) for site in (rows.whole, rows.eligible, rows.used))
+    text = f"The study uses {used:,} of this site's {whole:,} labelled rows."
+    if used < eligible:
+        text += f" It leaves out {eligible - used} at random, so that subtracting two studies gives nobody away."
+    if eligible < whole:
+        text += f" New or changed rows ({whole - eligible}) wait until they belong to {FEWEST_PEOPLE} people."
+    return text
 
 
 def people_at(site: Site) -> int:
@@ -56,9 +67,9 @@ def _subset(dataset: Dataset, keep: Array) -> Dataset:
 
 def _a_few(people: Array, generator: np.random.Generator) -> Array:
     """How many is random too, or the sizes of two studies would still give a site's size away."""
-    _, first = np.unique(people, return_index=True)
-    fewest = max(FEWEST_PEOPLE, ceil(SHARE_LEFT_OUT * len(first)))
-    return generator.permutation(people[np.sort(first)])[: generator.integers(fewest, 2 * fewest + 1)]
+    people = people[np.sort(np.unique(people, return_index=True)[1])]  # rows that wait must not change the order
+    fewest = max(FEWEST_PEOPLE, ceil(SHARE_LEFT_OUT * len(people)))
+    return generator.permutation(people)[: generator.integers(fewest, 2 * fewest + 1)]
 
 
 class Selector:
@@ -71,8 +82,9 @@ class Selector:
     def _checksum(self, *parts: bytes, size: int = 16) -> bytes:
         return hashlib.blake2b(b"\0".join(parts), key=self._secret, digest_size=size).digest()
 
-    def _row_checksums(self, parts: list[Dataset]) -> Array:
+    def _row_checksums(self, dataset: Dataset) -> Array:
         """Equal rows are numbered, so one more child with common answers still counts as new."""
+        parts = [dataset, *([dataset.unlabelled] if dataset.unlabelled else [])]
         table = np.concatenate([np.column_stack([part.records.values, part.records.labels]) for part in parts])
         seen, checksums = Counter[bytes](), bytearray()
         for row in map(np.ndarray.tobytes, np.where(np.isnan(table), np.inf, table + 0.0).astype("<f8")):
@@ -87,7 +99,7 @@ class Selector:
     def select(self, dataset: Dataset, sites: list[str], study: str) -> Selection:
         """The rows for a study with this id, over the sites with these check codes."""
         history = read_document(self.path, History) if self.path.exists() else None
-        rows = self._row_checksums([dataset, *([dataset.unlabelled] if dataset.unlabelled else [])])
+        rows = self._row_checksums(dataset)
         labelled = np.arange(len(rows)) < len(dataset.records)
         people = -1 - np.arange(len(rows))
         people[labelled] = (whole := Site.from_dataset(self.name, dataset)).records.person
@@ -96,20 +108,23 @@ class Selector:
         for kind in (labelled, ~labelled):
             eligible |= kind & (len(np.unique(people[kind & ~eligible])) >= FEWEST_PEOPLE)
 
-        order = np.argsort(rows)  # so that sorting the file changes nothing
-        combination = self._checksum(rows[order][eligible[order]].tobytes(), *map(str.encode, sorted(sites)))
-        first, used = history.first if history else combination.hex(), eligible.copy()
+        def part(keep: Array) -> tuple[Site, bytes]:
+            """With all that decides its sums: the rows, their order and who is who."""
+            site = whole if keep.all() else Site.from_dataset(self.name, _subset(dataset, keep))
+            facts = [rows[keep], site.records.person, site.records.block, site.unlabelled]
+            return site, b"".join(own.astype("<i8").tobytes() for own in facts)
+
+        offered, facts = part(eligible)
+        combination = self._checksum(facts, *map(str.encode, sorted(sites)))
+        first, site, used = history.first if history else combination.hex(), offered, eligible.copy()
         if combination.hex() != first:
             generator = np.random.default_rng(int.from_bytes(self._checksum(b"leave out", combination)))
             for kind in (labelled, ~labelled):
-                used &= ~np.isin(people, _a_few(people[order][(kind & eligible)[order]], generator))
-        site = whole if used.all() else Site.from_dataset(self.name, _subset(dataset, used))
-        grouping = np.concatenate([site.records.person, site.records.block, site.unlabelled]).astype("<i8")
-        return Selection(
-            whole,
-            whole if eligible.all() else Site.from_dataset(self.name, _subset(dataset, eligible)),
-            site,
-            int((labelled & ~eligible).sum()),
-            self._checksum(study.encode(), rows[used].tobytes(), grouping.tobytes()).hex(),
-            History(first, rows[eligible].tolist()),
-        )
+                used &= ~np.isin(people, _a_few(people[kind & eligible], generator))
+            site, facts = part(used)
+        fingerprint = self._checksum(study.encode(), facts).hex()
+        return Selection(whole, offered, site, rows[used], fingerprint, History(first, rows[eligible].tolist()))
+
+    def is_still_in(self, dataset: Dataset, selection: Selection) -> bool:
+        """Whether the file still has every row that a study uses."""
+        return bool(np.isin(selection.checksums, self._row_checksums(dataset)).all())

@@ -34,7 +34,7 @@ class Session:
     def __init__(
         self, proposal: Proposal, agreement: Agreement, key: X25519PrivateKey, rows: Selection, machine: Machine
     ) -> None:
-        self.id, self.site, self.machine = agreement.session, rows.used, machine
+        self.id, self.rows, self.site, self.machine = agreement.session, rows, rows.used, machine
         settings, training = proposal.settings, agreement.training
         self._named, self._counter = agreement.named(settings.masking), 0
         self._splits = plan_splits(settings.evaluation, settings.seed, training).trained

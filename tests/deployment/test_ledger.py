@@ -22,7 +22,7 @@ def test_each_entry_names_its_study_and_each_study_is_summed_up(three):
     lines, (one, two) = (csv_rows(three.root / "a" / name) for name in ("sent.csv", "studies.csv"))
     assert [int(line["bytes"]) for line in lines] == sizes
     assert {line["study"] for line in lines} == {one["study"], two["study"]}
-    assert one["study"] == three.results("a", "one").name and "50 of its 50" in one["terms"]
+    assert one["study"] == three.results("a", "one").name and "50 of this site's 50" in one["terms"]
     assert int(one["bytes"]) + int(two["bytes"]) == sum(sizes)
     assert one["with unmasked sums"] == two["with masked sums"] == "0" != one["with masked sums"]
 

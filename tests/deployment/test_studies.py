@@ -1,11 +1,15 @@
 """A study from its proposal to its delivery, when sites are absent, small, late or revoked."""
 
 import json
+import shutil
 
 import pytest
 
 from client import load_model
 from conf.deployment import Coordinator, Deliver, Revoke
+from exchange import wire
+from exchange.documents import read_document
+from exchange.refusals import Refusal
 from runs.errors import UserError
 from server.deployment import administration, control, delivery, run
 from server.study import FederatedStudy
@@ -102,3 +106,12 @@ def test_fifty_sites_complete_a_study(consortium):
     sites = consortium(rows=[40] * 50)
     assert sites.run("study")["data"]["rows"] == 2000
     assert len(list(sites.root.glob("site */results/*/model/model.json"))) == 50
+
+
+def test_a_delivery_cannot_write_outside_the_sites_results(three):
+    three.run("study")
+    payload = read_document(three.root / "study" / delivery.FILE, delivery.Deliveries).payload("a")
+    assert payload.count(b'"models":{"logistic"') == 1
+    shutil.rmtree(three.root / "a" / "results")
+    forged = wire.signed(payload.replace(b'"models":{"logistic"', b'"models":{"../../xy"'), three.remote()._signing_key)
+    assert three.sites["a"](forged) == Refusal.FAILED.code and not (three.root / "a" / "results").exists()
