@@ -21,7 +21,8 @@ _TASKS, _SITES = "/tasks", "/sites"
 
 
 @cache
-def _codec(kind: Any) -> TypeAdapter[Task]:
+def codec(kind: Any) -> TypeAdapter[Any]:
+    """Turns values of this type into JSON and back. Making one takes far longer than using it."""
     return TypeAdapter(kind)
 
 
@@ -39,7 +40,7 @@ def read_arrays(content: RecordDict) -> dict[str, Sums]:
 def request(tasks: Requests) -> RecordDict:
     """The content of a message that asks these tasks."""
     described = ConfigRecord(
-        {name: [task.kind.encode(), _codec(type(task)).dump_json(task)] for name, (task, _) in tasks.items()}
+        {name: [task.kind.encode(), codec(type(task)).dump_json(task)] for name, (task, _) in tasks.items()}
     )
     return RecordDict({_TASKS: described, **{name: _record(arrays) for name, (_, arrays) in tasks.items()}})
 
@@ -51,7 +52,7 @@ def read_request(content: RecordDict, known: Mapping[str, type[Task]]) -> Reques
         kind, fields = cast(list[bytes], content.config_records[_TASKS][name])
         if kind.decode() not in known:
             raise UserError(f"This site knows no task of the kind {kind.decode()!r}.")
-        tasks[name] = _codec(known[kind.decode()]).validate_json(fields), arrays
+        tasks[name] = codec(known[kind.decode()]).validate_json(fields), arrays
     return tasks
 
 

@@ -1,15 +1,14 @@
 """The bytes that pass between a real coordinator and a site: a typed header, any tasks, and a signature."""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from flwr.app import ConfigRecord, RecordDict
-from pydantic import TypeAdapter
 
 from exchange.flower_internals import from_bytes, to_bytes
 from exchange.keys import Key, is_signed, sign
+from exchange.messages import codec
 from exchange.refusals import Refusal, Refused
 
 T = TypeVar("T")
@@ -18,14 +17,9 @@ RELEASE = f"fedscreen {version('fedscreen')}\n".encode()
 _HEADER = "/header"
 
 
-@cache
-def _codec(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
-
-
 def encode(header: object, content: RecordDict | None = None) -> bytes:
     """A dataclass, and the tasks that go with it."""
-    record = ConfigRecord({type(header).__name__: _codec(type(header)).dump_json(header)})  # type: ignore[arg-type]
+    record = ConfigRecord({type(header).__name__: codec(type(header)).dump_json(header)})
     return to_bytes(RecordDict({_HEADER: record, **(content or {})}))
 
 
@@ -45,7 +39,7 @@ class Decoded:
 
     def header(self, kind: type[T]) -> T:
         """The header, checked against its type."""
-        header: T = _codec(kind).validate_json(self.content[_HEADER][kind.__name__])  # type: ignore[arg-type]
+        header: T = codec(kind).validate_json(self.content[_HEADER][kind.__name__])  # type: ignore[arg-type]
         return header
 
 

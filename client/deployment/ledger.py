@@ -20,6 +20,7 @@ from runs.files import append, append_csv, as_columns, write, write_csv
 
 FORMAT_VERSION = 1
 EARLIER_STUDIES = "before the upgrade"  # an earlier release's sent.csv named no study
+SUMS = ("masked sums", "unmasked sums")
 HEADERS = ("time (UTC)", "study", "kind", "content", "bytes")
 
 
@@ -115,9 +116,7 @@ class Ledger:
     @property
     def has_sent_sums(self) -> bool:
         """Whether any study has used this site's rows. A line that cannot be read may have."""
-        return any(
-            study.kinds[kind] for study in self._studies.values() for kind in ("masked sums", "unmasked sums", "")
-        )
+        return any(study.kinds[kind] for study in self._studies.values() for kind in (*SUMS, ""))
 
     def _count(self, entry: Entry) -> None:
         if entry.study:
@@ -139,6 +138,8 @@ class Ledger:
             if was_current:
                 append_csv(self.sent, entry.row)
                 self._mark_current(self.sent)
+                if kind in SUMS:  # a round need not wait for the summary
+                    return
         self.update_copies()
 
     def update_copies(self) -> None:

@@ -17,6 +17,7 @@ from runs.files import write
 from runs.progress import say
 
 RETRY_SECONDS = 2, 30  # at first, and after a long absence
+IDLE_SECONDS = 2
 FAULTS = (httpx.HTTPError, OSError, *TRANSFER_FAILED, *UNREADABLE)
 
 
@@ -60,7 +61,8 @@ class SiteNode:
             if unanswered and (reply := self.responder(unanswered[1])) is not None:
                 self.api.reply(unanswered[0], reply)
                 busy, unanswered = time.monotonic(), None
-            self.responder.ledger.update_copies()
+            if time.monotonic() - busy > IDLE_SECONDS:
+                self.responder.ledger.update_copies()
             pause(busy, max(self.responder.site_count, FEWEST_MASKED) / POLLS_A_SECOND)
 
     def _connect_and_answer(self) -> None:

@@ -42,6 +42,7 @@ class Consortium:
         self.spoil, self.meanwhile = lambda site, message, reply: reply, lambda: None
         monkeypatch.setattr(sites, "ROLL_CALL_SECONDS", 0)
         monkeypatch.setattr(sites, "pause", lambda *_: None)
+        monkeypatch.setattr("os.fsync", lambda file: None)
         monkeypatch.setattr(joining, "show_data_check", lambda dataset: None)
         monkeypatch.setattr("reporting.pages.run_page", lambda metrics: "")  # its figures take a second
         for module in (run, delivery):

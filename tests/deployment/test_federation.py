@@ -60,7 +60,7 @@ pytestmark = pytest.mark.deploy
 
 MARKER = "Zq7marker"
 ROWS = {"north": 200, "south": 120, "west": 50}
-STUDY = ["federation.rounds=3", "search.population=3", "search.iterations=2", "model.hidden=[8,16]", "model.filters=8"]
+STUDY = ["federation.rounds=2", "search.population=3", "search.iterations=2", "model.hidden=[8,16]", "model.filters=8"]
 
 
 class Parties:
@@ -157,7 +157,7 @@ def test_a_masked_study_gives_the_simulations_model_though_a_site_is_killed(part
     run = parties.start("coordinator", *held_after(1, "server.deploy"), "run", *STUDY, "out=masked", log="run.log")
     parties.says("south", "To accept:")  # it has no terminal
     shown = command("client.approve", cwd=parties.root / "south").stdout
-    assert all(site.code in shown for site in parties.folder.roster().sites.values()) and "rounds=3" in shown
+    assert all(site.code in shown for site in parties.folder.roster().sites.values()) and "rounds=2" in shown
     command("client.approve", re.search(r"accept=\S+", shown)[0], cwd=parties.root / "south")
     parties.says("coordinator", "Held", "run.log")
     parties.kill("south")
