@@ -11,7 +11,7 @@ from pydantic import Field
 from conf.deployment import MAX_ENROLLED, DeployedRun
 from exchange.documents import Request
 from exchange.keys import Key, is_signed, sign
-from exchange.messages import codec
+from exchange.messages import to_json
 from exchange.refusals import Refusal, Refused
 
 FEWEST_MASKED = 3  # of two sites, each could take its own part from their sum
@@ -20,8 +20,8 @@ Hex = Annotated[str, Field(pattern=r"^([0-9a-f]{2})*$", max_length=256)]
 
 
 def digest_of(*parts: object) -> bytes:
-    """SHA-256 of values as JSON, which is the same on every machine."""
-    return hashlib.sha256(b"\n".join(codec(type(part)).dump_json(part) for part in parts)).digest()
+    """SHA-256 of values as JSON."""
+    return hashlib.sha256(b"\n".join(map(to_json, parts))).digest()
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,11 @@ def codec(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
+def to_json(value: Any) -> bytes:
+    """A typed value as JSON, which is the same on every machine."""
+    return codec(type(value)).dump_json(value)
+
+
 def _record(arrays: Sums) -> ArrayRecord:
     return ArrayRecord({name: Array.from_numpy_ndarray(array) for name, array in arrays.items()})
 
@@ -39,9 +44,7 @@ def read_arrays(content: RecordDict) -> dict[str, Sums]:
 
 def request(tasks: Requests) -> RecordDict:
     """The content of a message that asks these tasks."""
-    described = ConfigRecord(
-        {name: [task.kind.encode(), codec(type(task)).dump_json(task)] for name, (task, _) in tasks.items()}
-    )
+    described = ConfigRecord({name: [task.kind.encode(), to_json(task)] for name, (task, _) in tasks.items()})
     return RecordDict({_TASKS: described, **{name: _record(arrays) for name, (_, arrays) in tasks.items()}})
 
 

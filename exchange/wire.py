@@ -8,7 +8,7 @@ from flwr.app import ConfigRecord, RecordDict
 
 from exchange.flower_internals import from_bytes, to_bytes
 from exchange.keys import Key, is_signed, sign
-from exchange.messages import codec
+from exchange.messages import codec, to_json
 from exchange.refusals import Refusal, Refused
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ _HEADER = "/header"
 
 def encode(header: object, content: RecordDict | None = None) -> bytes:
     """A dataclass, and the tasks that go with it."""
-    record = ConfigRecord({type(header).__name__: codec(type(header)).dump_json(header)})
+    record = ConfigRecord({type(header).__name__: to_json(header)})
     return to_bytes(RecordDict({_HEADER: record, **(content or {})}))
 
 
