@@ -67,6 +67,20 @@ FILES = {
 }
 FILES["polish25"] = replace(FILES["polish"], schema="polish25")
 
+CITATIONS = {
+    FILES[part].name: citation
+    for part, citation in {
+        "child": "Thabtah 2017, UCI Machine Learning Repository, data set 419, doi:10.24432/C5659W",
+        "adolescent": "Thabtah, UCI Machine Learning Repository, data set 420",
+        "adult": "Thabtah, UCI Machine Learning Repository, data set 426",
+        "toddler": f"Thabtah 2018, {FILES['toddler'].source}",
+        "saudi": FILES["saudi"].source,
+        "polish": "Niedźwiecka, Pisula and Domasiewicz 2020, doi:10.17632/tmpkt2mfkg.2",
+        "waldren": f"Waldren et al. 2024, Cortex, {FILES['waldren'].source}",
+        "ist": "the International Stroke Trial; Sandercock, Niewada and Członkowska 2011, doi:10.7488/ds/104",
+    }.items()
+}
+
 PRESETS = {name: [name] for name in FILES} | {
     "merged_toddler": ["toddler", "saudi"],
     "merged": ["child", "toddler", "saudi"],
@@ -77,6 +91,11 @@ def parts_of(preset: str) -> list[str]:
     if preset not in PRESETS:
         raise UserError(f"There is no preset {preset}. The presets are {', '.join(PRESETS)}.")
     return PRESETS[preset]
+
+
+def citations(name: str) -> list[str]:
+    """Whom to credit for the data of this name. There is nobody unless it is a preset."""
+    return [CITATIONS[FILES[part].name] for part in PRESETS.get(name, [])]
 
 
 def file_schema(part: str) -> Schema:

@@ -17,6 +17,12 @@ class GsoElm(Family):
             inputs, weights["input"], weights["output"], settings["activation"], settings["weight_scale"]
         )
 
+    def method(self, model: Fitted) -> str:
+        return (
+            f"GSO-ELM, an extreme learning machine with {model.settings['activation']} units, was fitted on the "
+            "pooled training rows, with the inputs and settings that Glowworm search chose."
+        )
+
     def describe(self, model: Fitted) -> str:
         units, inputs = model.weights["input"].shape[-1], len(model.preprocessor.fields)
         return f"an extreme learning machine of {units} units, on the {inputs} inputs that Glowworm search kept"

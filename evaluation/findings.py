@@ -1,6 +1,7 @@
-"""The records in metrics.json that a paper needs beside the measures: who took part, calibration, sites and size."""
+"""The records in metrics.json that a paper needs beside the measures: participants, calibration, size, the equation."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from evaluation.intervals import Estimate
 
@@ -102,3 +103,40 @@ class Validation:
     trained_on_this_file: bool
     weights_sha256: str
     recalibration: tuple[float, float] | None = None  # the slope and intercept applied to its log-odds
+
+
+@dataclass(frozen=True)
+class Term:
+    """One addend of a regression's calibrated log-odds: `log_odds` times the term's value.
+
+    The value is a field's number, 1 for its `category`, its excess over `knot`, a prorated sum of
+    items (`score` or `total`), or 1 for the intercept. A blank field counts as `fill`.
+    """
+
+    kind: Literal["intercept", "score", "total", "number", "category", "excess"]
+    log_odds: float
+    error: float | None  # the posterior deviation, given the penalties
+    field: str | None = None
+    category: str | None = None
+    knot: float | None = None
+    fill: float | None = None  # a number, or the position of a category
+
+
+@dataclass(frozen=True)
+class Points:
+    """A regression as whole points to add up on paper. The log-odds are `at_zero` plus `per_point` for each."""
+
+    by_answer: dict[str, dict[str, int]]  # by field and answer
+    at_zero: float
+    per_point: float
+    flag_from: int
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A saved model that can be written out in full."""
+
+    family: str
+    terms: list[Term]
+    blanks: dict[str, str]  # what a blank counts as, by field
+    points: Points

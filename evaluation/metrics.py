@@ -1,11 +1,11 @@
-"""The content of metrics.json, as typed records. A measure that is undefined is None."""
+"""The content of metrics.json, as typed records. A measure that is undefined, or a count withheld, is None."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from evaluation.findings import AcrossSites, Calibration, Characteristics, SampleSize, Validation
+from evaluation.findings import AcrossSites, Calibration, Characteristics, Equation, SampleSize, Validation
 from evaluation.intervals import Estimate
 from runs.errors import checked
 
@@ -75,6 +75,7 @@ class ModelResults(Measures):
 
     trained_on: str | None = None
     description: str | None = None  # of the saved model
+    method: str | None = None  # how it was fitted
     threshold: float | None = None  # the probability from which the saved model flags
     loss: float | None = None
     brier: float | None = None
@@ -98,7 +99,7 @@ class ClassCounts:
 class SiteCounts(ClassCounts):
     """A site's rows, and its test rows."""
 
-    test: ClassCounts
+    test: ClassCounts | None
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class SplitCounts:
 class FollowUp:
     """How far the labelled rows are from everyone who was screened."""
 
-    unlabelled: int
+    unlabelled: int | None
     labelled_share_below_cutoff: float | None
     labelled_share_from_cutoff: float | None
     gap: str | None  # who has almost no labels, so that no correction is possible
@@ -128,10 +129,10 @@ class DataSummary:
     positives: int
     people: int | None = None
     people_with_several_rows: int | None = None
-    repeats: int  # rows that stay with an earlier one: the same person's, or equal to it in a rare pattern
+    repeats: int | None  # rows that stay with an earlier one: the same person's, or equal to it in a rare pattern
     prevalence: float | None = None  # corrected for follow-up
     follow_up: FollowUp | None = None
-    missing: dict[str, int]
+    missing: dict[str, int | None]
     synthetic: bool
     instrument: str | None
     label_meaning: str
@@ -161,7 +162,7 @@ class EvaluationSummary:
     label_cutoff: str | None
     follow_up: FollowUp | None = None
     score_runs_backwards: bool = False
-    splits: dict[str, SplitCounts]
+    splits: dict[str, SplitCounts | None]
     undecided_by_rule: int | None  # test rows whose flag by the rule rests on prorating
     prevalence: float | None
     prevalence_was_set: bool
@@ -220,6 +221,7 @@ class Metrics:
     characteristics: Characteristics | None = None
     across_sites: AcrossSites | None = None
     sample_size: SampleSize | None = None
+    equation: Equation | None = None
     validation: Validation | None = None
     withheld: str | None = None  # what was left out to protect small groups, in words
 

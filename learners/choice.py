@@ -95,4 +95,5 @@ def fit_split(training: Training, families: dict[str, FederatedFamily]) -> Fit:
     if chosen == BEST:
         chosen = list(families)[clear_leader(sums["losses"], sums["products"], population.rows)]
     losses = dict(zip(families, (sums["losses"] / population.rows).tolist(), strict=True))
-    return Fit(calibrated, Choice(chosen, losses), population)
+    settings = {name: own.final.settings for name, own in calibrated.items()}
+    return Fit(calibrated, Choice(chosen, losses, calibrated[chosen].final.decision.risk, settings), population)

@@ -12,6 +12,7 @@ from data.encoding import Preprocessor, fit_preprocessor
 from data.schema import Schema
 from data.site import Site
 from data.splitting import Split
+from evaluation.findings import Term
 from evaluation.metrics import SearchSummary
 from exchange.federation import Federation
 from exchange.tasks import Task
@@ -60,6 +61,14 @@ class Family(ABC):
     def scoring_bytes(self, model: Fitted) -> int:
         """The working memory that scoring takes, beyond a few copies of the rows."""
         return 0
+
+    def method(self, model: Fitted) -> str:
+        """How such a model was fitted, as sentences for a paper's methods."""
+        return ""
+
+    def terms(self, model: Fitted, schema: Schema) -> list[Term]:
+        """The addends of its log-odds, if they are few enough to print and add up over the fields."""
+        return []
 
     @abstractmethod
     def raw_log_odds(self, model: Fitted, inputs: Array) -> Array:

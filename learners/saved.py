@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from data.schema import Schema
 from evaluation.metrics import CHOSEN, Metrics
 from evaluation.summary import Population
+from learners.equation import equation_of
 from learners.model import Fitted
 from learners.registry import family_named
 from runs.arrays import Sums
@@ -69,9 +70,12 @@ def describe_saved(
             threshold=fitted.decision.risk,
             trained_on=family.trained_on,
             description=family.describe(fitted),
+            method=family.method(fitted) or None,
         )
     evaluation = replace(metrics.evaluation, wanted_sensitivity=sensitivity)
-    return replace(metrics, delivered=delivered, models=results, evaluation=evaluation)
+    equations = (equation_of(own.fitted, own.schema, own.population.age_range) for own in models.values())
+    equation = next(filter(None, equations), None)
+    return replace(metrics, delivered=delivered, models=results, evaluation=evaluation, equation=equation)
 
 
 def read_model(folder: Path) -> SavedModel:

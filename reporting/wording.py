@@ -53,6 +53,11 @@ def fraction(value: float | None) -> str:
     return "–" if value is None else f"{value:.3f}" if value == 1 or value < 0.9995 else ">0.999"
 
 
+def count(number: int | None, withheld: str = "–") -> str:
+    """A count, or what stands for one that was withheld."""
+    return withheld if number is None else f"{number:,}"
+
+
 def with_interval(entry: Measures, measure: str) -> str:
     """Such as 0.812 (0.770 to 0.851)."""
     own = entry.estimate(measure)
@@ -171,7 +176,7 @@ def _follow_up_note(follow_up: FollowUp) -> str:
         "screen-negatives": follow_up.labelled_share_below_cutoff,
     }
     labelled = " and ".join(f"{share:.0%} of the {side}" for side, share in shares.items() if share is not None)
-    text = f"Follow-up was partial: {labelled} have a label, and {follow_up.unlabelled:,} rows have none."
+    text = f"Follow-up was partial: {labelled} have a label, and {count(follow_up.unlabelled, 'some')} rows have none."
     if follow_up.gap:
         return (
             f"{text} Almost nobody was assessed among {follow_up.gap}, so the cases missed there are unknown. "

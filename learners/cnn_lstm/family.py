@@ -48,6 +48,14 @@ class CnnLstm(FederatedFamily):
         layers = [model.weights[name].reshape(-1, rows * columns) for name, (rows, columns) in network.shapes.items()]
         return np.asarray(np.mean([log_odds(network, weights, inputs) for weights in np.hstack(layers)], axis=0))
 
+    def method(self, model: Fitted) -> str:
+        if model.base is None:
+            return "The CNN–LSTM read a record's inputs as a sequence, and was trained on all training rows."
+        return (
+            "The CNN–LSTM read a record's inputs as a sequence and learned a correction to the regression's log-odds. "
+            "The inner folds' networks were averaged, at the round and strength whose gain was surest."
+        )
+
     def describe(self, model: Fitted) -> str:
         shape = f"a CNN–LSTM with {model.settings['filters']} filters and {model.settings['hidden']} hidden units"
         return shape + (", averaged over the inner folds, that corrects the regression" if model.base else "")

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from data.schema import Schema
 from data.site import Site
+from evaluation.findings import Term
 from learners.contract import FederatedFamily, Trained, Training
 from learners.folds import FoldTask
 from learners.logistic.design import Group, design_for
 from learners.logistic.evidence import first_deviations, newton_step
+from learners.logistic.terms import terms
 from learners.model import Decision, Fitted
 from runs.arrays import Array, Sums, sigmoid
 
@@ -25,7 +28,7 @@ class NewtonStep(FoldTask):
     ledger_line = "gradient and curvature sums for a logistic regression"
 
     def peak_bytes(self, site: Site, arrays: Sums) -> int:
-        size = arrays["weights"].shape[1]
+        size: int = arrays["weights"].shape[1]
         return 8 * size * (len(self.folds) * size + 3 * min(len(site.records), CHUNK_ROWS))
 
     def answer(self, sites: list[Site], arrays: Sums) -> Sums:
@@ -74,6 +77,25 @@ class Regression(FederatedFamily):
     def raw_log_odds(self, model: Fitted, inputs: Array) -> Array:
         coefficients = model.weights["coefficients"]
         return np.asarray(inputs @ coefficients[:-1] + coefficients[-1])
+
+    def terms(self, model: Fitted, schema: Schema) -> list[Term]:
+        return terms(model, schema)
+
+    def method(self, model: Fitted) -> str:
+        described = {
+            "total": "the sum of all items",
+            "items": "each item's departure from the sum" if model.preprocessor.sums else "the items",
+            "covariates": "the covariates",
+            "bends": "changes of slope at the quintiles of continuous covariates",
+        }
+        shrunk = [words for group, words in described.items() if group in model.settings.get("prior_deviations", {})]
+        has_score = len(model.preprocessor.sums) > (described["total"] in shrunk)
+        return (
+            "The logistic regression was fitted by Newton's method on gradients and curvatures summed over sites, "
+            f"which gives the fit of the pooled rows.{' The score was an unpenalised term.' * has_score} "
+            "Each of these groups of terms had its own ridge penalty, chosen by Laplace's approximation to the "
+            f"evidence: {'; '.join(shrunk)}."
+        )
 
     def describe(self, model: Fitted) -> str:
         anchor = ", anchored on the sum of the items" if model.preprocessor.sums else ""

@@ -1,30 +1,13 @@
 """A fitted regression in the units of the questionnaire, so that it can be printed and used on paper."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from data.schema import Schema
 from data.score_rule import score_sum
+from evaluation.findings import Term
 from learners.model import Fitted
-
-
-@dataclass(frozen=True)
-class Term:
-    """One addend of the calibrated log-odds: `log_odds` times the term's value.
-
-    The value is a field's number, 1 for its `category`, its excess over `knot`, a prorated sum of
-    items (`score` or `total`), or 1 for the intercept. A blank field counts as `fill`.
-    """
-
-    kind: Literal["intercept", "score", "total", "number", "category", "excess"]
-    log_odds: float
-    error: float | None  # the posterior deviation, given the penalties
-    field: str | None = None
-    category: str | None = None
-    knot: float | None = None
-    fill: float | None = None  # a number, or the position of a category
 
 
 def terms(model: Fitted, schema: Schema) -> list[Term]:
