@@ -28,7 +28,8 @@ def codec(kind: Any) -> TypeAdapter[Any]:
 
 def to_json(value: Any) -> bytes:
     """A typed value as JSON, which is the same on every machine."""
-    return codec(type(value)).dump_json(value)
+    kind: Any = type(value)
+    return codec(kind).dump_json(value)
 
 
 def _record(arrays: Sums) -> ArrayRecord:

@@ -25,6 +25,9 @@ class Refusal(Enum):
     TOO_MUCH_MEMORY = 112, "does not give a study this much memory. Ask for smaller models, or a higher max_memory."
     NOT_PROPOSED = 113, "refused a request that is not part of the study that it accepted."
     UNREADABLE_FILE = 114, "cannot read its file. Its terminal says why."
+    NOT_PRIVATE = 120, "takes part only in private studies. Set privacy.epsilon."
+    OVER_BUDGET = 121, "has too little of its privacy budget left. Ask its manager how much, and lower privacy.epsilon."
+    UNBOUNDED = 122, "refused a request that does not state how much one person can change its answer."
 
     def __init__(self, code: int, explanation: str) -> None:
         self.code, self.explanation = code, explanation

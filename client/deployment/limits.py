@@ -47,7 +47,7 @@ class MemoryLimit:
 
     def _require(self, needed: float) -> None:
         if needed > self.gigabytes * 1e9:
-            say(f"The study needs about {needed / 1e9:.1f} GB of memory, and max_memory={self.gigabytes:g}.")
+            say(f"The study needs about {needed / 1e9:.2f} GB of memory, and max_memory={self.gigabytes:g}.")
             raise Refused(Refusal.TOO_MUCH_MEMORY)
 
     def check_study(self, proposal: Proposal, site: Site) -> None:
