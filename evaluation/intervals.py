@@ -132,13 +132,16 @@ def area_under_curve(auc: float, variance: float, smaller_class: float) -> Estim
     return Estimate(float(auc), *sigmoid(logit(auc) + np.array([-reach, reach])).tolist())
 
 
-def auc_difference(difference: float, variance: float, smaller_class: float) -> Estimate | None:
+def auc_difference(difference: float, variance: float, smaller_class: float, folds: int = 1) -> Estimate | None:
     """DeLong's interval for two scores of the same people.
 
     Where no person tells them apart it would have no width, though others might: up to Wilson's share for none.
+
+    Several folds train each other's models, so a chance pattern that two of them share is rewarded twice. Where a
+    model has only chance to learn from, that doubles the variance.
     """
     if np.isnan(difference):
         return None
     if smaller_class < 2 or variance < 1e-16:
         return _around(difference, difference, (Z / (smaller_class + Z**2)) ** 2)
-    return _around(difference, difference, variance * smaller_class / (smaller_class - 1))
+    return _around(difference, difference, min(folds, 2) * variance * smaller_class / (smaller_class - 1))

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, TypeVar
+from types import GenericAlias
+from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 import yaml
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter
 
 from runs.errors import UserError
 from runs.files import PARTIAL, write, write_json
@@ -87,12 +88,13 @@ class RunFolder:
     def once(self, name: str, kind: type[T], compute: Callable[[], T]) -> T:
         """What `compute` gave before the run was stopped, or else what it gives now."""
         path = self.path / "checkpoints" / f"{name}.json"
-        codec = TypeAdapter(kind)
+        # Only a wrapper takes this setting, which keeps a diverged trial's fitness of −∞.
+        codec: TypeAdapter[Any] = TypeAdapter(GenericAlias(list, kind), config=ConfigDict(ser_json_inf_nan="constants"))
         if not path.exists():
-            write(path, codec.dump_json(compute()))
+            write(path, codec.dump_json([compute()]))
         # Fresh results are read back too, so a resumed run continues from the very same values.
         try:
-            return codec.validate_json(path.read_bytes())
+            return cast(T, codec.validate_json(path.read_bytes())[0])
         except ValueError as error:
             raise UserError(f"{path} is damaged. Delete it and run the same command again.") from error
 

@@ -148,6 +148,6 @@ def csv_rows(path):
 def outcome(folder):
     """Everything that a run computed."""
     names = ("trials.csv", "predictions.csv", "model/weights.safetensors", "model/model.json")
-    names += ("models/cnn_lstm/weights.safetensors", "models/cnn_lstm/model.json")
+    names += tuple(str(file.relative_to(folder)) for file in Path(folder).glob("models/*/*"))
     metrics = json.loads((Path(folder) / "metrics.json").read_text())
     return {name: (Path(folder) / name).read_bytes() for name in names} | {"metrics": metrics}

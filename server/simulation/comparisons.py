@@ -76,7 +76,7 @@ def within_sites(rows: HeldOut, federated: Scores, other: Scores) -> Comparison:
         np.column_stack([by_class, our_influence - their_influence]), records.person, everyone, 1
     )[0]
     people = smaller_class(CellTotals(by_class.sum(axis=0), products[:-1, :-1]))
-    difference = auc_difference(ours[0] - theirs[0], products[-1, -1], people)
+    difference = auc_difference(ours[0] - theirs[0], products[-1, -1], people, rows.folds)
     return Comparison(
         n=len(records), positives=int(records.labels.sum()), auc=difference, verdict=verdict(difference, people)
     )

@@ -227,3 +227,8 @@ def test_a_perfect_ranking_has_an_auc_of_exactly_one():
     for negatives in range(1, 60):
         labels = np.arange(negatives + 7) >= negatives
         assert auc_of(np.array([~labels, labels]).astype(int)) == 1
+
+
+def test_a_difference_over_several_folds_has_twice_the_variance():
+    one, several = (auc_difference(0.01, 1e-4, 100, folds) for folds in (1, 5))
+    assert several.high - 0.01 == pytest.approx(np.sqrt(2) * (one.high - 0.01))

@@ -40,8 +40,8 @@ def test_a_new_family_is_trained_reported_saved_and_used(toy, tmp_path):
         np.testing.assert_allclose(scored.probability[tested.index], tested.toy, atol=1e-6)
 
 
-def test_a_new_family_takes_part_in_a_masked_deployment(toy, tmp_path):
-    metrics = Consortium(tmp_path).run("study", *FIXED, "deliver=toy")
+def test_a_new_family_takes_part_in_a_masked_deployment(toy, tmp_path, monkeypatch):
+    metrics = Consortium(tmp_path, monkeypatch).run("study", *FIXED, "deliver=toy")
     assert metrics["deployment"]["masked"] and metrics["models"]["toy"]["auc"] > 0.7
     ledger = next(tmp_path.rglob("sent.csv"))
     assert any(ClassSums.ledger_line in line["content"] and "masked" in line["kind"] for line in csv_rows(ledger))

@@ -96,7 +96,12 @@ def test_a_run_stored_in_format_1_opens_under_its_own_settings(tmp_path):
     earlier = json.loads((out / "run.json").read_text())["settings"]
     typed = [key for key in earlier if key.split(".")[0] in ("federation", "search", "model", "elm", "compare", "seed")]
     arguments = [f"{key}={json.dumps(earlier[key])}" for key in typed]
-    arguments += ["data=file", f"data.path={stored / 'synthetic.csv'}", f"data.schema={earlier['data.schema']}"]
+    arguments += [
+        "search.stop_early=false",
+        "data=file",
+        f"data.path={stored / 'synthetic.csv'}",
+        f"data.schema={earlier['data.schema']}",
+    ]
     with contextlib.chdir(stored):
         assert simulate(out, *arguments) == json.loads((out / "metrics.json").read_text())
         with pytest.raises(UserError, match=r"threshold\.risk=None, not 0\.2"):
