@@ -103,7 +103,7 @@ class _Results:
             "f1": f1_score(cells.share([TP], [FP, FN])),
         }
         estimates = of_flags if has_flags else dict.fromkeys(of_flags)
-        estimates["auc"] = area_under_curve(auc, variance, smaller_class(cells))
+        estimates["auc"] = area_under_curve(auc, variance + cells.unseen_case_variance(), smaller_class(cells))
         if not self.setting.estimable:
             estimates = dict.fromkeys(estimates)
         return Measures(

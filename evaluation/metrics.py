@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from evaluation.findings import AcrossSites, Calibration, Characteristics, Equation, SampleSize, Validation
 from evaluation.intervals import Estimate
+from evaluation.privacy import PrivacyReport
 from runs.errors import checked
 
 CHOSEN = "chosen"  # the whole procedure: in each split, the family that its inner folds chose
@@ -223,6 +224,7 @@ class Metrics:
     sample_size: SampleSize | None = None
     equation: Equation | None = None
     validation: Validation | None = None
+    privacy: PrivacyReport | None = None
     withheld: str | None = None  # what was left out to protect small groups, in words
 
     @property

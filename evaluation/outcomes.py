@@ -22,7 +22,7 @@ from evaluation.counts import BINS, crosstab, to_bins
 from runs.arrays import Array, Sums, log_losses, sigmoid
 
 SCORE_RULE, ITEM_SUM = "score_rule", "item_sum"
-GROUP_BINS = 512  # sex and age are ranked more coarsely, since there are several groups of each
+GROUP_BINS = 1024  # sex and age are ranked more coarsely, since there are several groups of each
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,9 @@ from conf.settings import Study
 from data.cohort import Cohort, announce, build_cohort
 from data.table import Table
 from evaluation.metrics import Metrics, as_json, read_metrics
-from evaluation.outcomes import SCORE_RULE
-from reporting import wording
+from reporting import answers, people, wording
 from runs.console import print_table, print_text
 from runs.errors import UserError
-from runs.files import write
 from runs.folder import RunFolder, open_run
 from runs.progress import say
 
@@ -22,15 +20,15 @@ S = TypeVar("S", bound=Study)
 SHOWN = ("accuracy", "recall", "specificity", "auc")
 
 
-def _write_report(folder: RunFolder, content: dict[str, Any]) -> None:
-    from reporting.pages import run_page  # slow to import
+def _write_report(folder: RunFolder, metrics: Metrics) -> None:
+    from reporting.paper import write_report  # slow to import
 
-    write(folder.path / "report.html", run_page(content))
+    write_report(metrics, folder.path, keep_existing=folder.finished)
 
 
 def finish_run(folder: RunFolder, metrics: Metrics) -> None:
     """Writes the report, and then the metrics that mark the run as finished."""
-    _write_report(folder, content := as_json(metrics))
+    _write_report(folder, read_metrics(content := as_json(metrics)))
     folder.finish(content)
 
 
@@ -38,7 +36,7 @@ def reopen_run(folder: RunFolder) -> None:
     """Makes a finished run's report again if it is gone. A model that is gone cannot be."""
     say(f"{folder.path} is already finished.")
     if not (folder.path / "report.html").is_file():
-        _write_report(folder, folder.metrics())
+        _write_report(folder, read_metrics(folder.metrics()))
         say("Its report was missing, and has been written again.")
     if not all((folder.path / "model" / name).is_file() for name in ("model.json", "weights.safetensors")):
         raise UserError(
@@ -81,7 +79,9 @@ def show_run(content: dict[str, Any], out: str) -> None:
             for name, entry in wording.in_order(metrics).items()
         ],
     )
-    paragraphs = [*wording.answers(metrics).values(), *wording.caveats(metrics)]
-    if SCORE_RULE in metrics.models:
-        paragraphs.insert(0, f"The score rule is {metrics.data.score_rule}. Brackets give 95% intervals.")
-    print_text("\n\n".join([*paragraphs, f"Report: {Path(out) / 'report.html'}"]))
+    paragraphs = [
+        f"{people.who_was_missed(metrics)} {people.thresholds(metrics)}",
+        *people.groups_served_worse(metrics),
+    ]
+    paragraphs += [*answers.answers(metrics).values(), *answers.warnings(metrics), *answers.caveats(metrics)]
+    print_text("\n\n".join([*paragraphs, f"Brackets give 95% intervals.\nReport: {Path(out) / 'report.html'}"]))

@@ -1,27 +1,41 @@
 """Self-contained HTML pages, drawn from metrics.json alone."""
 
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evaluation.metrics import read_metrics
+from evaluation.metrics import Metrics, read_metrics
 from reporting import wording
-from reporting.figures import run_figures
+from reporting.document import Section
 
-SMALLEST_GROUP = 5
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("reporting"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters["as_image"] = lambda svg: "data:image/svg+xml;base64," + b64encode(svg).decode()
+    return environment
 
 
 def page(template: str, **context: Any) -> str:
-    environment = Environment(
-        loader=PackageLoader("reporting"),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
-    environment.filters |= {"fraction": wording.fraction, "signed": wording.signed, "count": "{:,}".format}
-    return environment.get_template(template).render(words=wording, smallest_group=SMALLEST_GROUP, **context)
+    """Fills one of the templates. Every text in it is escaped."""
+    return _templates().get_template(template).render(**context)
+
+
+def report_page(metrics: Metrics, sections: Sequence[Section]) -> str:
+    """A run's report, from its sections."""
+    study = "Screening study" if metrics.data.score_rule else "Prediction study"
+    title = f"{'Validation of a saved model' if metrics.validation else study}: {wording.data_name(metrics)}"
+    return page("report.html", title=title, subtitle=wording.design(metrics), sections=sections)
 
 
 def run_page(content: dict[str, Any]) -> str:
     """The report of a run, given the content of its metrics.json."""
+    from reporting.sections import run_sections  # loads matplotlib, which the form does without
+
     metrics = read_metrics(content)
-    return page("run.html", m=metrics, figures=run_figures(metrics))
+    return report_page(metrics, run_sections(metrics))

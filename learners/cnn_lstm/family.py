@@ -58,4 +58,5 @@ class CnnLstm(FederatedFamily):
 
     def describe(self, model: Fitted) -> str:
         shape = f"a CNN–LSTM with {model.settings['filters']} filters and {model.settings['hidden']} hidden units"
-        return shape + (", averaged over the inner folds, that corrects the regression" if model.base else "")
+        averaged = ", averaged over the inner folds," * (model.weights["output"].ndim == 3)
+        return shape + (f"{averaged} that corrects the regression" if model.base else "")

@@ -14,7 +14,8 @@ def terms(model: Fitted, schema: Schema) -> list[Term]:
     """The intercept, the sums of items, and then each field's terms."""
     preprocessor, names = model.preprocessor, list(schema.fields)
     scale = model.decision.slope / np.array(preprocessor.scaler.spread)
-    slopes, errors = ((model.weights[name][:-1] * scale).tolist() for name in ("coefficients", "errors"))
+    slopes, known = (model.weights["coefficients"][:-1] * scale).tolist(), model.weights.get("errors")
+    errors = [None] * len(slopes) if known is None else (known[:-1] * scale).tolist()
     intercept = model.decision.calibrate(model.weights["coefficients"][-1]) - np.dot(slopes, preprocessor.scaler.centre)
     found = [Term("intercept", float(intercept), None)]
     for index, own in enumerate(preprocessor.sums, start=len(preprocessor.columns)):
