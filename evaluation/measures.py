@@ -131,7 +131,8 @@ class _Results:
         if not self.setting.estimable:
             return comparison
         both = self.sums.covariances[np.ix_([scorer, other], [scorer, other])]
-        auc = auc_difference(self.aucs[scorer] - self.aucs[other], both.trace() - 2 * both[0, 1], people)
+        folds = self.outcomes.ranks.shape[1]
+        auc = auc_difference(self.aucs[scorer] - self.aucs[other], both.trace() - 2 * both[0, 1], people, folds)
         comparison = replace(comparison, auc=auc, verdict=verdict(auc, people))
         if self.names[other] != SCORE_RULE:
             return comparison

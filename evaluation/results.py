@@ -53,7 +53,8 @@ def _classes(counts: Array) -> ClassCounts:
     return ClassCounts(int(counts.sum()), int(counts[1]))
 
 
-def _versions() -> dict[str, str]:
+def package_versions() -> dict[str, str]:
+    """Of Python and the libraries that a result depends on."""
     found = {"python": platform.python_version()}
     for name in PACKAGES:
         try:
@@ -121,7 +122,7 @@ def assemble(
         importance=dict(zip(schema.fields, rises.tolist(), strict=True)),
         settings=design.settings,
         seed=design.seed,
-        versions=_versions(),
+        versions=package_versions(),
         characteristics=describe_characteristics(schema, summary, sums.grouping.sites),
         across_sites=None if setting.label_is_cutoff else across_sites(main, models.get(SCORE_RULE)),
         sample_size=sample_size,

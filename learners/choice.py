@@ -19,7 +19,7 @@ from runs.arrays import Array, Sums, log_losses
 
 BEST = "best"
 # The best of many candidates looks better than it is, so a lead must be both sure and worth having.
-LEAD_IN_ERRORS, LEAD_IN_LOSS = 2.0, 0.002
+LEAD_IN_ERRORS, LEAD_IN_LOSS = 3.0, 0.002
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,6 @@ class OutOfFold(SplitTask):
 @dataclass(frozen=True)
 class Fit:
     """All that was learned from one split's training rows."""
-
-    __pydantic_config__ = Trained.__pydantic_config__
 
     families: dict[str, Trained]
     choice: Choice

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from pydantic import ConfigDict
-
 from conf.bounds import Inputs
 from conf.settings import FederatedRun
 from data.encoding import Preprocessor, fit_preprocessor
@@ -25,8 +23,6 @@ from runs.progress import Progress
 @dataclass(frozen=True)
 class Trained:
     """What a family learned on one split. The study calibrates `final` on the scores of `folds`."""
-
-    __pydantic_config__ = ConfigDict(ser_json_inf_nan="constants")  # a trial that diverged has a fitness of −∞
 
     final: Fitted
     folds: list[Fitted]  # each learned without one inner fold

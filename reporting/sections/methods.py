@@ -169,7 +169,8 @@ def _statistics(metrics: Metrics) -> list[str]:
         "The 95% intervals are Wilson’s for proportions and DeLong’s for the AUC. They cover the sampling of test "
         "rows, not the chance in training.": main.auc is not None,
         "They count people, not rows.": main.auc is not None and metrics.data.people_with_several_rows,
-        "Each AUC ranks only pairs of rows that one split’s model scored.": (
+        "Each AUC ranks only pairs of rows that one split’s model scored. The variance of a difference in "
+        "AUC was doubled, since each split’s test rows train the other splits’ models.": (
             main.auc is not None and len(metrics.evaluation.splits) > 1 and metrics.choices
         ),
         f"The main comparison was the paired difference in AUC from the questionnaire’s score, called better or worse "
