@@ -7,6 +7,11 @@ device: cpu
 scaler: standard  # minmax, standard, robust, unit_norm
 refine_output: false  # after training, Dragonfly also searches the output weights
 
+# With an epsilon, the whole study is differentially private for each person: see docs/private-study.md.
+privacy:
+  epsilon: null  # such as 1; lower is more private
+  delta: 1.0e-6
+
 fitness:
   alpha: 1.0
   beta: 0.5

@@ -147,6 +147,14 @@ class Allow(Checked):
 
 
 @dataclass(frozen=True)
+class Privacy(Checked):
+    """With an `epsilon`, the whole study is differentially private for each person."""
+
+    epsilon: Annotated[float, Field(ge=0.01, le=100)] | None = None
+    delta: Annotated[float, Field(ge=1e-15, le=1e-3)] = 1e-6
+
+
+@dataclass(frozen=True)
 class Study(Checked):
     """What every command that trains and tests a model takes."""
 
@@ -203,8 +211,11 @@ class FederatedRun(Study):
     fitness: Fitness
     model: SearchSpace
     training: NetworkTraining = field(default=NetworkTraining(), kw_only=True)
+    privacy: Privacy = field(default=Privacy(), kw_only=True)
 
     def __post_init__(self) -> None:
+        if self.privacy.epsilon and self.evaluation.name != "holdout":
+            raise ValueError("privacy.epsilon needs evaluation=holdout: every further split would divide the budget")
         if self.search.name == "none" and self.model.searched:
             raise ValueError(f"search=none needs one value for model.{self.model.searched[0]}")
 

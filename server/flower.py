@@ -23,6 +23,7 @@ from runs.errors import UserError, exit_on_error
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 from server.app_config import app_config
 from server.services import free_port, service, superlink_command
+from server.study import require_plain_study
 
 
 def _superlink(home: Path, environment: dict[str, str]) -> AbstractContextManager[object]:
@@ -36,6 +37,7 @@ def _superlink(home: Path, environment: dict[str, str]) -> AbstractContextManage
 
 def run_under_flower(arguments: list[str]) -> None:
     settings = compose("simulate", Simulate, arguments)
+    require_plain_study(settings)
     cohort = build_cohort(settings)
     sites, partition = len(cohort.sites), [f"federation.partition={cohort.federation.partition}"]
     refuse_beyond_memory(settings, cohort.dataset.schema, sites)

@@ -34,11 +34,18 @@ def require_known_family(settings: FederatedRun) -> None:
         raise UserError(f"deliver must be one of {', '.join(choices)}, not {settings.deliver!r}.")
 
 
+def require_plain_study(settings: FederatedRun) -> None:
+    """Keeps a study that adds no noise from passing for a private one."""
+    if settings.privacy.epsilon:
+        raise UserError("This command adds no noise. Use privacy.epsilon with server.simulate or server.deploy run.")
+
+
 class FederatedStudy:
     """Trains and tests every family on a federation, whichever engine runs it."""
 
     def __init__(self, federation: Federation, settings: FederatedRun, schema: Schema) -> None:
         require_known_family(settings)
+        require_plain_study(settings)
         self.federation, self.settings, self.schema = federation, settings, schema
         self.plan = plan_splits(settings.evaluation, settings.seed, federation.sites)
         self.summary_task = Summarise(digest(schema), self.plan, federation.named_in_results)

@@ -19,14 +19,17 @@ from evaluation.outcomes import HeldOut, ScoredRows, Scores
 from evaluation.results import setting_of
 from learners.choice import Fit
 from learners.cnn_lstm.memory import refuse_beyond_memory
+from learners.private.fitting import require_private_family
 from learners.saved import SavedModel
 from learners.scoring import score_split
 from reporting.outputs import run_once
 from reporting.row_outputs import with_row_facts, write_predictions
 from runs.folder import RunFolder
 from server.federation import SimulatedFederation
+from server.private_study import PrivateStudy
 from server.simulation import comparisons
 from server.simulation.grid import SimulatedGrid
+from server.simulation.private_sites import SimulatedPrivateFederation
 from server.simulation.ray_workers import ray_workers
 from server.simulation.workers import InProcess, Workers
 from server.study import FederatedStudy, require_known_family
@@ -114,7 +117,15 @@ def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     )
 
 
+def _private_study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
+    federation = SimulatedPrivateFederation(cohort.dataset, list(cohort.rows_by_site), settings)
+    return PrivateStudy(federation, settings, cohort.dataset.schema, folder=None, seeded=True).results(folder)
+
+
 def run_study(settings: Simulate, table: Table | None = None) -> dict[str, Any]:
     """Runs or resumes a simulation, and gives the content of its metrics.json."""
     require_known_family(settings)
+    if settings.privacy.epsilon:
+        require_private_family(settings)
+        return run_once(settings, _private_study, table)
     return run_once(settings, _study, table)

@@ -1,0 +1,1 @@
+"""How models are fitted, calibrated and tested from the noisy sums of a differentially private study."""
