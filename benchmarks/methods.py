@@ -12,7 +12,7 @@ from server.simulation.run import run_study
 
 METHODS = ("dragonfly", "dragonfly_mealpy", "random", "tpe")
 SEEDS = range(9000, 9010)  # seeds below 1000 were used for tuning
-ALONE = ["compare.pooled=false", "compare.site_alone=false", "compare.gso_elm=false"]
+ALONE = ["training=paper", "compare.pooled=false", "compare.site_alone=false", "compare.gso_elm=false"]
 
 
 def seeded(data, seed):

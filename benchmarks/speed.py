@@ -14,7 +14,7 @@ from benchmarks.synthetic import write_items, write_questionnaires
 from benchmarks.timing import time_command, time_simulation
 from reporting.pages import run_page
 
-EQUAL_WORK = "search.stop_early=false"
+EQUAL_WORK = ["search.stop_early=false", "training=paper"]
 SMALL_SEARCH = ["search.population=4", "search.iterations=1", "federation.rounds=2", "federation.local_epochs=1"]
 SMALLEST, LARGEST = ["model.filters=8", "model.hidden=8"], ["model.filters=32", "model.hidden=64"]
 COMMANDS = ["server.simulate", "elm.run", "server.reproduce", "server.flower", "server.deploy run", "client.join"]
@@ -43,7 +43,7 @@ def against(name, taken, timing):
 
 
 def searched(title, out, *arguments, sample=None):
-    timing = time_simulation(*arguments, EQUAL_WORK, f"out={out}")
+    timing = time_simulation(*arguments, *EQUAL_WORK, f"out={out}")
     trials = pd.read_csv(out / "trials.csv")
     trainings = replay.trainings_of(arguments, trials)
     chosen, scale = replay.sample_of(trainings, sample or len(trainings))

@@ -12,7 +12,9 @@ from benchmarks.timing import time_simulation
 
 def measure(seed, stop_early):
     with tempfile.TemporaryDirectory() as out:
-        timing = time_simulation(*seeded("demo", seed), f"search.stop_early={stop_early}", f"out={out}")
+        timing = time_simulation(
+            *seeded("demo", seed), "training=paper", f"search.stop_early={stop_early}", f"out={out}"
+        )
         metrics = json.loads((Path(out) / "metrics.json").read_text())
         rows = pd.read_csv(Path(out) / "trials.csv").rows_trained.sum()
     return {
