@@ -17,6 +17,8 @@ from learners.cnn_lstm.memory import refuse_beyond_memory
 from learners.cnn_lstm.rounds import Trainer
 from learners.cnn_lstm.space import decode
 from learners.cnn_lstm.stopping import check_rounds
+from learners.scoring import score_at_sites
+from reporting.disclosure import require_reportable, withhold_from_search, withhold_small_counts
 from reporting.outputs import finish_once, reopen_run
 from runs.errors import UserError
 from runs.folder import FORMAT_VERSION, RunFolder, open_run, read_versioned
@@ -105,10 +107,23 @@ def _announce(study: FederatedStudy, federation: DeployedFederation, proposal: P
     say(f"From start to end, expect about {duration(expected_seconds(study))}.")
 
 
+def _reportable_results(study: FederatedStudy, run: RunFolder) -> Metrics:
+    """Tests and saves the models. Neither the trials that this writes nor the metrics hold a small count."""
+    for split, fit in study.fits.items():
+        for name, trained in fit.families.items():
+            if trained.search:
+                rows = int(study.statistics[split]["folds"].sum())
+                search, trials = withhold_from_search(trained.search, trained.trials, rows)
+                fit.families[name] = replace(trained, search=search, trials=trials)
+    sums, training = score_at_sites(study.federation, study.score_task), study.statistics[study.plan.final]
+    return withhold_small_counts(study.results(run, sums), study.schema, study.summary, sums, training)
+
+
 def _study(study: FederatedStudy, federation: DeployedFederation, proposal: Proposal, run: RunFolder) -> Metrics:
+    require_reportable(study.summary)
     _announce(study, federation, proposal, run.path)
     study.fit(run)
-    metrics = replace(study.results(run), deployment=Deployment(federation.sites, federation.masked))
+    metrics = replace(_reportable_results(study, run), deployment=Deployment(federation.sites, federation.masked))
     results = Results(
         study.models,
         study.final.choice.family,

@@ -44,7 +44,8 @@ class Consortium:
         monkeypatch.setattr(sites, "pause", lambda *_: None)
         monkeypatch.setattr("os.fsync", lambda file: None)
         monkeypatch.setattr(joining, "show_data_check", lambda dataset: None)
-        monkeypatch.setattr("reporting.pages.run_page", lambda metrics: "")  # its figures take a second
+        # The figures take a second.
+        monkeypatch.setattr("reporting.paper.write_report", lambda _, folder, **__: (folder / "report.html").touch())
         for module in (run, delivery):
             monkeypatch.setattr(module, "flower_run", lambda folder: nullcontext(self))
         for number, size in enumerate(rows):

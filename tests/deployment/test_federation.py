@@ -30,6 +30,7 @@ from exchange.flower_internals import RuntimeApi
 from exchange.keys import new_key, public_pem
 from exchange.tasks import Statistics
 from learners.cnn_lstm.rounds import Trainer
+from reporting.small_counts import is_small
 from runs.arrays import add_up
 from runs.command import compose
 from runs.errors import UserError
@@ -176,7 +177,9 @@ def test_a_masked_study_gives_the_simulations_model_though_a_site_is_killed(part
     assert metrics["data"]["rows"] == sum(ROWS.values()) and len(csv_rows(out / "trials.csv")) == 6
     assert not metrics["data"]["sites"] and "site" not in metrics["models"]["cnn_lstm"]["groups"]
     for name, entry in expected["models"].items():
-        assert metrics["models"][name]["confusion"] == entry["confusion"]
+        assert metrics["models"][name]["auc"] == pytest.approx(entry["auc"], abs=1e-3)
+        shown = entry["confusion"] if not is_small(list(entry["confusion"].values())) else None
+        assert metrics["models"][name]["confusion"] == shown
     for name in ROWS:
         (own,) = (parties.root / name / "site" / "results").glob("masked-*")
         assert_same_model(own, out, 0)
@@ -194,7 +197,8 @@ def test_no_marker_leaves_a_site_even_without_masking(parties, simulated, monkey
     before = len(parties.sent("west", "unmasked sums"))
     metrics = run_study(compose("deploy_run", DeployedRun, [*STUDY, "masking=false", "out=plain"]))
     assert_same_model(parties.coordinator / "plain", simulated[0], 1e-4)
-    assert metrics["data"]["sites"] == simulated[1]["data"]["sites"]
+    for name, own in simulated[1]["data"]["sites"].items():
+        assert metrics["data"]["sites"][name] in (own, own | {"test": None})
     logged = [int(line["bytes"]) for line in parties.sent("west", "unmasked sums")[before:]]
     assert len(logged) > 20 and set(logged) <= set(map(len, seen)) and len(seen) == 3 * (len(logged) + 3)
     files = [file for file in parties.coordinator.rglob("*") if file.is_file() and file.name != "patients.json"]
@@ -364,8 +368,9 @@ def test_a_run_outlasts_a_dead_site_and_a_killed_coordinator(parties, simulated)
     parties.serve()
     for name, count in connections.items():
         parties.says(name, "Connected", times=count + 1)
-    stopped = parties.deploy(*arguments, "deadline=1", check=False)
-    assert stopped.returncode == 1 and "west within the deadline" in stopped.stderr
+    settings = compose("deploy_run", DeployedRun, [*STUDY, f"folder={parties.folder.path}", f"out={out}"])
+    with pytest.raises(UserError, match="west within the deadline"):
+        run_study(replace(settings, deadline=0.1))
     parties.join("west")
-    parties.deploy(*arguments)
+    run_study(settings)
     assert_same_model(out, simulated[0], 1e-4)
