@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench install
+.PHONY: run test lint bench bench-privacy install
 
 run: install
 	$(BIN)/python -m server.simulate $(ARGS)
@@ -18,6 +18,9 @@ lint: install
 bench: install .venv/pfl/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
+bench-privacy: install .venv/diffprivlib/installed
+	$(BIN)/python -m benchmarks.privacy $(ARGS)
+
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
@@ -29,4 +32,10 @@ install: .venv/installed
 .venv/pfl/installed:
 	$(PYTHON) -m venv .venv/pfl
 	.venv/pfl/bin/pip install --quiet pfl==0.6.0 torch==2.13.0
+	touch $@
+
+# diffprivlib needs an older scikit-learn.
+.venv/diffprivlib/installed:
+	$(PYTHON) -m venv .venv/diffprivlib
+	.venv/diffprivlib/bin/pip install --quiet diffprivlib==0.6.6 scikit-learn==1.6.1
 	touch $@

@@ -118,14 +118,22 @@ def misses(table):
 
 
 if __name__ == "__main__":
+    from benchmarks import validity_private as private  # it builds on this module
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=9000, help="seeds below 1000 were used for tuning")
     parser.add_argument("--only", default="", help="the cases whose title holds this text")
     parser.add_argument("--jobs", type=int, default=-1)
     asked = parser.parse_args()
-    chosen = [case for case in CASES if asked.only in title(case)]
-    result = check(chosen, range(asked.first_seed, asked.first_seed + asked.seeds), asked.jobs)
-    print(result.round(3).to_string(na_rep="–"))
-    print(f"Means: {result.filter(regex='covered|verdicts').mean().round(3).to_dict()}")
-    sys.exit("Missed:\n" + "\n".join(missed) if (missed := misses(result)) else 0)
+    seeds, missed = range(asked.first_seed, asked.first_seed + asked.seeds), []
+    for run, cases in (
+        (check, [case for case in CASES if asked.only in title(case)]),
+        (private.check_private, [case for case in private.CASES if asked.only in private.private_title(*case)]),
+    ):
+        if cases:
+            result = run(cases, seeds, asked.jobs)
+            print(result.round(3).to_string(na_rep="–"))
+            print(f"Means: {result.filter(regex='covered|verdicts').mean().round(3).to_dict()}", flush=True)
+            missed += misses(result)
+    sys.exit("Missed:\n" + "\n".join(missed) if missed else 0)

@@ -75,7 +75,7 @@ def _row(table: str, outcome: Outcome, first: Outcome) -> dict[str, str]:
             "Score": with_interval(models[SCORE_RULE], "auc"),
             "Difference": signed(main.versus[SCORE_RULE].auc),
             "Verdict": VERDICTS[outcome.metrics.verdict],
-            "Logistic": fraction(models["logistic"].auc),
+            "Anchored regression": fraction(models["logistic"].auc),
             "GSO-ELM": fraction(models["gso_elm"].auc),
         }
     row["Paper"] = "–" if experiment.paper is None else f"{experiment.paper:.4f}"
@@ -85,6 +85,7 @@ def _row(table: str, outcome: Outcome, first: Outcome) -> dict[str, str]:
         difference = paired_proportions(int((ours & ~full).sum()), int((full & ~ours).sum()), len(ours))
         return row | {"Difference": signed(difference if outcome is not first else None)}
     if table == "alroh":
+        row["Anchored regression"] = f"{models['logistic'].accuracy:.4f}"
         row["GSO-ELM"] = f"{models['gso_elm'].accuracy:.4f}"
     return row | {name: f"{accuracy:.4f}" for name, accuracy in baseline_accuracies(outcome.settings).items()}
 

@@ -190,11 +190,16 @@ class Spy:
     '''Notes the environment when each library is first imported, and stands in for ray.init.'''
     def find_spec(self, name, path=None, target=None):
         if name in ("flwr", "ray"):
-            seen.setdefault(name, dict(os.environ))
-        if name == "ray":
             spec = PathFinder.find_spec(name)
             load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (load(module), setattr(module, "init", init))
+
+            def note_then_load(module):
+                seen.setdefault(name, dict(os.environ))
+                load(module)
+                if name == "ray":
+                    module.init = init
+
+            spec.loader.exec_module = note_then_load
             return spec
 
 def init(**options):
