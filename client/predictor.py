@@ -10,7 +10,7 @@ import pandas as pd
 
 from conf.reading import Reading
 from data.cleaning import Cleaned, clean
-from data.columns import Matched, match
+from data.columns import match
 from data.demographics import age_field
 from data.kept import kept_with_model, with_kept
 from data.notes import reading_notes
@@ -47,11 +47,12 @@ class Predictor:
         saved = read_model(given)
         self.saved, self.schema, self.population = saved, saved.schema, saved.population
         names = list(self.schema.fields)
-        self._used = {names[field] for field in saved.fitted.fields}
+        self.used = {names[field] for field in saved.fitted.fields}
         self._age = age_field(self.schema)
-        self._required = [name for name in self.schema.essential if name in self._used]
+        self._required = [name for name in self.schema.essential if name in self.used]
         # The rest of the questionnaire gives its score, and the age tells whether the model applies.
-        unread = self.schema.fields.keys() - {*self._used, *self.schema.essential, self._age}
+        unread = self.schema.fields.keys() - {*self.used, *self.schema.essential, self._age}
+        self.asked = [name for name in names if name not in unread]
         self._unread = {"label", *unread, *(role for name in unread for role in date_roles(name))}
 
     def probability_of(self, prevalence: float | None = None) -> str:
@@ -61,6 +62,26 @@ class Predictor:
             meaning = f"{cutoff} (not a diagnosis)"
         synthetic = ", learned from synthetic data" if self.schema.synthetic else ""
         return f"{meaning}, at a prevalence of {100 * (prevalence or self.population.prevalence):.3g}%{synthetic}"
+
+    @property
+    def ages(self) -> str | None:
+        """The ages that the model learned from, in words."""
+        if not (self.population.age_range and self._age):
+            return None
+        youngest, oldest = self.population.age_range
+        return f"{youngest:g} to {oldest:g} {self.schema.fields[self._age].unit or ''}".strip()
+
+    def outside_its_ages(self, values: Array) -> Array:
+        """Which records are younger or older than any that the model learned from."""
+        if not (self.population.age_range and self._age):
+            return np.zeros(len(values), dtype=bool)
+        (youngest, oldest), age = self.population.age_range, values[:, self.schema.position(self._age)]
+        # Ages were counted to the nearest whole unit, and a child is 36 months old until 37.
+        return np.asarray((age < youngest - 0.5) | (age >= oldest + 1))
+
+    def shift_to(self, prevalence: float | None) -> float:
+        """What to add to the log-odds where the condition has this prevalence."""
+        return 0.0 if prevalence is None else logit(prevalence) - logit(self.population.prevalence)
 
     def predict(self, frame: pd.DataFrame, prevalence: float | None = None, **reading: Any) -> pd.DataFrame:
         """One row for each of `frame`'s, under the same index.
@@ -79,6 +100,15 @@ class Predictor:
         options = self._options(reading)
         return self._score(read_tables(path, options.reading.encoding), prevalence, options)
 
+    def predict_one(self, values: Array, impossible: Array, prevalence: float | None) -> dict[str, Any]:
+        """The results for one record that is read already: a value, or NaN, for each of the schema's fields."""
+        spare = [name for name in self.schema.items if name not in self.used]
+        # Someone who mostly skips the items that the model does not read has filled in its short form.
+        skipped = [name for name in spare if np.isnan(values[self.schema.position(name)])]
+        headers = {name: name for name in self.asked if name not in skipped or 2 * len(skipped) <= len(spare)}
+        cleaned = Cleaned(values[None], impossible[None], np.zeros_like(impossible[None]), np.full(1, np.nan), headers)
+        return {str(name): column[0] for name, column in pd.DataFrame(self._results(cleaned, prevalence)).items()}
+
     def located(self, reading: Reading) -> Reading:
         """The settings, with the name of those that the model keeps turned into their file."""
         name = reading.reading
@@ -93,28 +123,26 @@ class Predictor:
         scored = []
         for matched in match(tables, self.schema, self._required, options, self._unread):
             cleaned = clean(matched, self.schema, options)
-            results, notes = self._results(matched, cleaned, prevalence), reading_notes(matched, cleaned, self.schema)
+            whose = {**({} if matched.sheet is None else {"sheet": matched.sheet}), "id": matched.ids}
+            results = pd.DataFrame(whose | self._results(cleaned, prevalence), index=matched.row_numbers)
+            notes = reading_notes(matched, cleaned, self.schema)
             scored.append(Scored(matched.name, results, cleaned.headers, matched.ignored, notes))
         return scored
 
     def _has_enough_answers(self, cleaned: Cleaned) -> Array:
         schema, missing = self.schema, np.isnan(cleaned.values)
         # A short form is judged by the questions that it asks, and a model without items by its inputs.
-        asked = [name for name in schema.items if name in cleaned.headers] or self._used
+        asked = [name for name in schema.items if name in cleaned.headers] or self.used
         enough = missing[:, [schema.position(name) for name in asked]].mean(axis=1) <= MOST_MISSING + 1e-9
         indispensable = [schema.position(name) for name in self._required if name not in schema.items]
         return np.asarray(enough & ~missing[:, indispensable].any(axis=1))
 
-    def _results(self, matched: Matched, cleaned: Cleaned, prevalence: float | None) -> pd.DataFrame:
+    def _results(self, cleaned: Cleaned, prevalence: float | None) -> dict[str, Any]:
         schema, model, scored = self.schema, self.saved.fitted, self._has_enough_answers(cleaned)
         log_odds = np.zeros(len(scored))
         log_odds[scored] = calibrated_log_odds(model, cleaned.values[scored])
-        shift = 0.0 if prevalence is None else logit(prevalence) - logit(self.population.prevalence)
-
         result: dict[str, Any] = {
-            **({} if matched.sheet is None else {"sheet": matched.sheet}),
-            "id": matched.ids,
-            "probability": np.where(scored, sigmoid(log_odds + shift), np.nan),
+            "probability": np.where(scored, sigmoid(log_odds + self.shift_to(prevalence)), np.nan),
             "flag": _whole_numbers(log_odds >= model.decision.threshold, scored),
         }
         if schema.score:
@@ -122,27 +150,18 @@ class Predictor:
             is_whole_form = cleaned.headers.keys() >= set(schema.scored_items)
             result["score"] = _whole_numbers(rule.lowest, rule.complete)
             result["score_flag"] = _whole_numbers(rule.flagged, rule.decided & scored & is_whole_form)
-        result |= {"problem": self._problems(cleaned, scored), "probability_of": self.probability_of(prevalence)}
-        return pd.DataFrame(result, index=matched.row_numbers)
+        return result | {"problem": self._problems(cleaned, scored), "probability_of": self.probability_of(prevalence)}
 
     def _problems(self, cleaned: Cleaned, scored: Array) -> Array:
         names = np.array(list(self.schema.fields), dtype=object)
-        matters = np.array([name in {*self._used, *cleaned.headers, self._age} for name in names])
+        matters = np.array([name in {*self.used, *cleaned.headers, self._age} for name in names])
         blank, impossible = np.isnan(cleaned.values) & ~cleaned.impossible & matters, cleaned.impossible & matters
-        outside, beyond = np.zeros(len(scored), dtype=bool), ""
-        if self.population.age_range and self._age:
-            youngest, oldest = self.population.age_range
-            # Ages were counted to the nearest whole unit, and a child is 36 months old until 37.
-            age = cleaned.values[:, self.schema.position(self._age)]
-            outside = (age < youngest - 0.5) | (age >= oldest + 1)
-            beyond = (
-                f"age outside the model's {youngest:g} to {oldest:g} {self.schema.fields[self._age].unit or ''}".strip()
-            )
+        outside = self.outside_its_ages(cleaned.values)
 
         def describe(row: int) -> str:
             parts = [
                 "" if scored[row] else "not scored: too many answers missing",
-                beyond if outside[row] else "",
+                f"age outside the model's {self.ages}" if outside[row] else "",
                 f"impossible: {', '.join(names[impossible[row]])}" if impossible[row].any() else "",
                 f"missing: {', '.join(names[blank[row]])}" if blank[row].any() else "",
             ]

@@ -12,7 +12,7 @@ from evaluation.findings import SCORE, Characteristics, Profile
 from runs.arrays import Array, Sums
 
 LABELS = ("negative", "positive")
-OLDEST_CHILD = {"months": 18 * 12, "years": 18}
+OLDEST_CHILD = {"months": 21 * 12, "years": 21}  # where paediatrics ends
 
 
 @dataclass(frozen=True)

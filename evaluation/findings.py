@@ -101,7 +101,7 @@ class Validation:
     training_label: str
     trained_on_synthetic: bool
     trained_on_this_file: bool
-    weights_sha256: str
+    rows_of_other_ages: int  # tested here, and outside the ages that it learned from
     recalibration: tuple[float, float] | None = None  # the slope and intercept applied to its log-odds
 
 

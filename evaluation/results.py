@@ -33,6 +33,7 @@ class Design:
     prevalence: float | None
     seed: int
     settings: dict[str, Any]
+    model_prevalence: float | None = None  # at which the model's risks hold, if it learned from other data
 
     @classmethod
     def of(cls, study: Study) -> "Design":
@@ -104,6 +105,8 @@ def assemble(
         wanted_sensitivity=None,
     )
     setting = setting_of(data, evaluation)
+    if design.prevalence and design.model_prevalence:
+        setting = replace(setting, training_prevalence=design.model_prevalence)
     models = model_results(schema, sums, setting, baseline)
     main = models[sums.models[0]]
     comparison = main.versus.get(SCORE_RULE)

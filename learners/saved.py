@@ -20,6 +20,7 @@ from runs.files import write, write_json
 from runs.folder import read_versioned
 
 FORMAT_VERSION = 2
+MODEL_FILES = DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 BASE = "base/"  # starts the names of a base model's weights
 
 
@@ -44,10 +45,10 @@ def _without_weights(model: Fitted) -> Fitted:
 
 def save_model(model: SavedModel, folder: Path) -> None:
     """Writes the model's two files into this folder."""
-    write(folder / "weights.safetensors", weights := safetensors.numpy.save(_all_weights(model.fitted)))
+    write(folder / WEIGHTS, weights := safetensors.numpy.save(_all_weights(model.fitted)))
     described = TypeAdapter(SavedModel).dump_python(replace(model, fitted=_without_weights(model.fitted)), mode="json")
     header = {"format_version": FORMAT_VERSION, "weights_sha256": hashlib.sha256(weights).hexdigest()}
-    write_json(folder / "model.json", header | described)
+    write_json(folder / DESCRIPTION, header | described)
 
 
 def save_models(models: dict[str, SavedModel], delivered: str, run: Path) -> None:
@@ -80,9 +81,9 @@ def describe_saved(
 
 def read_model(folder: Path) -> SavedModel:
     """Takes a model's folder, or the run's folder around it."""
-    if (folder / "model" / "model.json").is_file():
+    if (folder / "model" / DESCRIPTION).is_file():
         folder /= "model"
-    description, stored = folder / "model.json", folder / "weights.safetensors"
+    description, stored = folder / DESCRIPTION, folder / WEIGHTS
     if not description.is_file() or not stored.is_file():
         raise UserError(f"{folder} is not a saved model: it needs model.json and weights.safetensors.")
     content = read_versioned(description, FORMAT_VERSION)

@@ -3,7 +3,16 @@
 from evaluation.findings import Validation
 from evaluation.metrics import RECALIBRATED, Deployment, Metrics
 from evaluation.outcomes import SCORE_RULE
-from reporting.wording import REFERENCES, data_notes, follow_up_note, in_sentence, interval, signed, with_interval
+from reporting.wording import (
+    REFERENCES,
+    data_notes,
+    follow_up_note,
+    in_sentence,
+    interval,
+    listed,
+    signed,
+    with_interval,
+)
 
 FEW_TEST_ROWS = 500
 
@@ -22,10 +31,12 @@ def headline(metrics: Metrics) -> str | None:
 
 def _how_good(metrics: Metrics) -> str | None:
     entry, names = metrics.main, {"recall": "sensitivity", "specificity": "specificity", "auc": "AUC"}
-    parts = [f"{name} is {with_interval(entry, measure)}" for measure, name in names.items() if entry.estimate(measure)]
+    parts = [
+        f"its {name} is {with_interval(entry, measure)}" for measure, name in names.items() if entry.estimate(measure)
+    ]
     unseen = "" if metrics.validation else " that it never trained on"
     corrected = ", corrected for those without a label" if metrics.evaluation.follow_up else ""
-    return f"On {entry.n:,} test rows{unseen}{corrected}, its {', its '.join(parts)}." if parts else None
+    return f"On {entry.n:,} test rows{unseen}{corrected}, {listed(parts)}." if parts else None
 
 
 def _why_no_verdict(metrics: Metrics) -> str:
@@ -181,6 +192,10 @@ def caveats(metrics: Metrics) -> list[str]:
         notes.append(metrics.withheld)
     if data.label_cutoff and not evaluation.label_cutoff:
         notes.append(f"The training label is just the questionnaire's cut-off ({data.label_cutoff}).")
+    if metrics.validation and (others := metrics.validation.rows_of_other_ages):
+        notes.append(
+            f"{others:,} rows are outside the ages that the model learned from ({metrics.validation.training_ages})."
+        )
     notes += data_notes(data)
     if evaluation.name == "external" and evaluation.follow_up:
         notes.append(f"In the test data: {follow_up_note(evaluation.follow_up)}")

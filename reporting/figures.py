@@ -47,13 +47,20 @@ def _tested_prevalence(metrics: Metrics) -> float:
 def _roc(metrics: Metrics, axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], **GUIDE)
     _each_model(axes, metrics, "roc", "false_positive_rate", "sensitivity")
-    points = {metrics.main_model: ("Model’s threshold", "*", BLUE), SCORE_RULE: ("Rule’s cut-off", "X", ORANGE)}
-    for name, (title, marker, colour) in points.items():
+    points: dict[str, dict[str, Any]] = {
+        metrics.main_model: {
+            "label": "Model’s threshold",
+            "marker": "o",
+            "ms": 13,
+            "mec": BLUE,
+            "mfc": "none",
+            "mew": 2,
+        },
+        SCORE_RULE: {"label": "Rule’s cut-off", "marker": "X", "ms": 9, "mec": "white", "mfc": ORANGE},
+    }
+    for name, style in points.items():
         if (entry := metrics.models.get(name)) and entry.specificity is not None and entry.recall is not None:
-            size = 14 if marker == "*" else 9
-            axes.plot(
-                1 - entry.specificity, entry.recall, marker, c=colour, ms=size, mec="white", label=title, zorder=6
-            )
+            axes.plot(1 - entry.specificity, entry.recall, linestyle="", zorder=6, **style)
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity", xlim=UNIT, ylim=UNIT)
 
 

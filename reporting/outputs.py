@@ -9,10 +9,11 @@ from conf.settings import Study
 from data.cohort import Cohort, announce, build_cohort
 from data.table import Table
 from evaluation.metrics import Metrics, as_json, read_metrics
-from reporting import answers, people, wording
+from learners.saved import MODEL_FILES
+from reporting import answers, people, privacy_words, wording
 from runs.console import print_table, print_text
 from runs.errors import UserError
-from runs.folder import RunFolder, open_run
+from runs.folder import RunFolder, RunSettings, open_run
 from runs.progress import say
 
 S = TypeVar("S", bound=Study)
@@ -38,13 +39,13 @@ def reopen_run(folder: RunFolder) -> None:
     if not (folder.path / "report.html").is_file():
         _write_report(folder, read_metrics(folder.metrics()))
         say("Its report was missing, and has been written again.")
-    if not all((folder.path / "model" / name).is_file() for name in ("model.json", "weights.safetensors")):
+    if not all((folder.path / "model" / name).is_file() for name in MODEL_FILES):
         raise UserError(
             f"The model is missing from {folder.path / 'model'}. Restore it, or train again with a new out=."
         )
 
 
-def finish_once(settings: Study, checksums: list[str], study: Callable[[RunFolder], Metrics]) -> dict[str, Any]:
+def finish_once(settings: RunSettings, checksums: list[str], study: Callable[[RunFolder], Metrics]) -> dict[str, Any]:
     """Does the study unless its folder holds it already, and gives the content of metrics.json."""
     with open_run(settings, checksums) as folder:
         if folder.finished:
@@ -68,6 +69,20 @@ def run_once(
     return finish_once(settings, cohort.checksums, announced)
 
 
+def summary_paragraphs(metrics: Metrics) -> list[str]:
+    """What a run found, in words."""
+    if metrics.privacy:
+        return privacy_words.paragraphs(metrics, metrics.privacy)
+    return [
+        f"{people.who_was_missed(metrics)} {people.thresholds(metrics)}",
+        *people.groups_served_worse(metrics),
+        *answers.answers(metrics).values(),
+        *answers.warnings(metrics),
+        *answers.caveats(metrics),
+        "Brackets give 95% intervals.",
+    ]
+
+
 def show_run(content: dict[str, Any], out: str) -> None:
     """Prints a run's results, given the content of its metrics.json."""
     metrics = read_metrics(content)
@@ -79,9 +94,4 @@ def show_run(content: dict[str, Any], out: str) -> None:
             for name, entry in wording.in_order(metrics).items()
         ],
     )
-    paragraphs = [
-        f"{people.who_was_missed(metrics)} {people.thresholds(metrics)}",
-        *people.groups_served_worse(metrics),
-    ]
-    paragraphs += [*answers.answers(metrics).values(), *answers.warnings(metrics), *answers.caveats(metrics)]
-    print_text("\n\n".join([*paragraphs, f"Brackets give 95% intervals.\nReport: {Path(out) / 'report.html'}"]))
+    print_text("\n\n".join([*summary_paragraphs(metrics), f"Report: {Path(out) / 'report.html'}"]))

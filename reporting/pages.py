@@ -28,8 +28,10 @@ def page(template: str, **context: Any) -> str:
 
 def report_page(metrics: Metrics, sections: Sequence[Section]) -> str:
     """A run's report, from its sections."""
-    study = "Screening study" if metrics.data.score_rule else "Prediction study"
-    title = f"{'Validation of a saved model' if metrics.validation else study}: {wording.data_name(metrics)}"
+    study = f"{'private ' * bool(metrics.privacy)}{'screening' if metrics.data.score_rule else 'prediction'} study"
+    title = (
+        f"{'Validation of a saved model' if metrics.validation else study.capitalize()}: {wording.data_name(metrics)}"
+    )
     return page("report.html", title=title, subtitle=wording.design(metrics), sections=sections)
 
 

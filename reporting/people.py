@@ -53,7 +53,8 @@ def people_text(made: float) -> str:
 def _sentence(kind: Mistakes) -> str:
     total = kind.by_screener[MODEL][1]
     parts = [
-        f"{name} {kind.verb} {people_text(made)}" + f" of the {own:,} that it could decide" * (own != total)
+        f"{name} {f'{kind.verb} ' * (name == MODEL)}{people_text(made)}"
+        + f" of the {own:,} that it could decide" * (own != total)
         for name, (made, own) in kind.by_screener.items()
     ]
     return f"Of {'every ' * kind.are_rates}{total:,} {kind.among}, {listed(parts)}."
@@ -80,9 +81,13 @@ def thresholds(metrics: Metrics) -> str:
         why = f", which was set on its training rows to catch {percent(wanted)} of cases" if wanted else ""
         if wanted and metrics.data.score_rule and metrics.settings.get("threshold.sensitivity") is None:
             why += ", as the questionnaire did there"
-        sentences.append(f"The saved model flags from a risk of {percent(risk)}{why}.")
+        sentences.append(
+            f"The {'saved ' * (len(metrics.evaluation.splits) > 1)}model flags from a risk of {percent(risk)}{why}."
+        )
         if len(metrics.evaluation.splits) > 1 and wanted:
             sentences.append("Each model that was tested set its own threshold in that way.")
+    if (adjusted := metrics.models.get(RECALIBRATED)) and adjusted.threshold is not None:
+        sentences.append(f"The adjusted copy flags from {percent(adjusted.threshold)} on its own scale.")
     if metrics.data.score_rule:
         sentences.append(f"The questionnaire's rule is {metrics.data.score_rule}.")
     return " ".join(sentences)

@@ -23,12 +23,17 @@ def _tested_rows(cohort: Cohort) -> Array:
 
 
 def write_predictions(path: Path, cohort: Cohort, scored: ScoredRows) -> None:
-    """A row for each test row, in the order of the file."""
-    held_out, rows = scored.rows, _tested_rows(cohort)
+    """`write_scored_rows` for a study, whose `scored` rows must name every site."""
+    write_scored_rows(path, scored, cohort.dataset.ids, _tested_rows(cohort), [own.name for own in cohort.plan.tested])
+
+
+def write_scored_rows(path: Path, scored: ScoredRows, ids: Array, rows: Array, splits: list[str]) -> None:
+    """A row for each test row, in the order of the file. `rows` are their positions there, and among the `ids`."""
+    held_out = scored.rows
     columns = {
-        "id": cohort.dataset.ids[rows],
-        "site": np.array(list(cohort.rows_by_site), dtype=object)[cohort.site_of_row[rows]],
-        "fold": np.array([split.name for split in cohort.plan.tested], dtype=object)[held_out.fold],
+        "id": ids[rows],
+        "site": np.array(scored.grouping.sites, dtype=object)[held_out.site],
+        "fold": np.array(splits, dtype=object)[held_out.fold],
         "label": held_out.records.labels,
         **{name: expit(own.log_odds) for name, own in scored.scores.items()},
     }

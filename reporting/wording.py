@@ -50,6 +50,8 @@ def in_sentence(name: str) -> str:
 def in_order(metrics: Metrics) -> dict[str, ModelResults]:
     """The main model first and the questionnaire last. One that covers fewer rows has no place beside the others."""
     names = sorted(metrics.models, key=lambda name: (name != metrics.main_model, name in REFERENCES))
+    if metrics.privacy:  # it trains one model, which is the chosen one
+        names = [name for name in names if name in OTHER_TITLES]
     return {n: metrics.models[n] for n in names if n != "site_alone" or metrics.models[n].n == metrics.main.n}
 
 

@@ -4,6 +4,7 @@ from evaluation.metrics import Metrics
 from reporting.document import Section
 from reporting.sections import checklist, equation, groups, methods, participants, performance, sample_size, training
 from reporting.sections.opening import opening
+from reporting.sections.private_study import private_sections
 
 SECTIONS = {
     "answers": ("The answers", opening),
@@ -23,5 +24,7 @@ SECTIONS = {
 
 def run_sections(metrics: Metrics) -> list[Section]:
     """The sections that this run has data for, and last the checklist that points to them."""
+    if metrics.privacy:
+        return private_sections(metrics, metrics.privacy)
     sections = [Section(name, title, blocks) for name, (title, make) in SECTIONS.items() if (blocks := make(metrics))]
     return [*sections, Section("checklist", "TRIPOD checklist", checklist.checklist(metrics, sections))]

@@ -13,10 +13,11 @@ def opening(metrics: Metrics) -> list[Block]:
         blocks.append(Text(headline, "lead"))
     blocks.append(Text(people.who_was_missed(metrics)))
     if kinds := people.mistakes(metrics):
-        caption = f"Shorter is better. {people.thresholds(metrics)}"
+        caption = "The shorter the dark bar, the better." + " Corrected for follow-up." * bool(
+            metrics.evaluation.follow_up
+        )
         blocks.append(Figure("mistakes", "Mistakes on the test rows", caption, mistakes_chart(kinds)))
-    else:
-        blocks.append(Text(people.thresholds(metrics)))
+    blocks.append(Text(people.thresholds(metrics)))
     blocks += [Text(warning, "caveat") for warning in people.groups_served_worse(metrics)]
     for question, answer in answers.answers(metrics).items():
         blocks += [Text(question, "heading"), Text(answer)]

@@ -1,6 +1,6 @@
 """Every model's measures, its paired differences, and its calibration."""
 
-from evaluation.metrics import Metrics, ModelResults
+from evaluation.metrics import CHOSEN, Metrics, ModelResults
 from evaluation.outcomes import SCORE_RULE
 from reporting import wording
 from reporting.answers import baseline_of
@@ -40,7 +40,7 @@ def _differences(metrics: Metrics, models: dict[str, ModelResults], other: str) 
     rows = [
         [title(metrics, name), count(own.n), *(interval(getattr(own, measure)) for measure in measures)]
         for name, entry in models.items()
-        if (own := entry.versus.get(other)) and own.auc
+        if (own := entry.versus.get(other)) and own.auc and (name != CHOSEN or other in REFERENCES)
     ]
     note = "Both are judged on the same rows. Above zero favours the model of the row."
     if other == SCORE_RULE:

@@ -23,12 +23,12 @@ def _to_learn(metrics: Metrics, size: DevelopmentSize) -> list[Block]:
     is_known = only_split or metrics.evaluation.name != "holdout"
     text = f"The saved model learned from {'' if is_known else 'fewer than '}{rows:,} rows. "
     text += f"A regression with a free weight for each of these inputs needs {size.needed:,}"
-    if rows < size.needed:
-        text += (
-            ", so the sample was too small for that: expect a model to stay close to its simplest form, or to overfit."
-        )
+    if rows < max(size.for_shrinkage, size.for_optimism):
+        text += ". So the sample was too small: expect a model to stay close to its simplest form, or to overfit."
+    elif rows < size.needed:
+        text += ". So there were enough rows for the weights, but too few to pin down the level of the risks."
     else:
-        text += ", so the sample was large enough to learn from." if is_known else "."
+        text += ". So the sample was large enough to learn from." if is_known else "."
     criteria = [
         ["Weights need shrinking by at most 10%", count(size.for_shrinkage)],
         ["Nagelkerke’s R² is flattered by at most 0.05", count(size.for_optimism)],

@@ -86,8 +86,6 @@ def reproducing(metrics: Metrics) -> list[Block]:
     versions = ", ".join(f"{package} {version}" for package, version in metrics.versions.items())
     blocks: list[Block] = [Text(f"Seed {metrics.seed}. {versions}.")]
     blocks += [Text(f"{file['name']}: SHA-256 {file['sha256']}", "note") for file in metrics.data.files]
-    if metrics.validation:
-        blocks.append(Text(f"The model’s weights: SHA-256 {metrics.validation.weights_sha256}", "note"))
     rows = [
         [key, str(value) if isinstance(value, float) else setting_text(value)]
         for key, value in applied_settings(metrics).items()
