@@ -6,7 +6,7 @@ import sys
 import sysconfig
 import threading
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from learners.cnn_lstm.rounds import Trainer
 from learners.cnn_lstm.space import decode
 from runs.arguments import quoted
 from runs.command import compose
+from runs.errors import stop_on_sigterm
 from runs.privacy import quieten_flower_log
 from server.deployment.control import control, flower_run
 from server.deployment.federation import DeployedFederation
@@ -107,12 +108,14 @@ def host(root, names):
             return answer(site, message)
 
     Responder.__call__ = in_turn
-    with ExitStack() as stack:
+    stop_on_sigterm()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
         for name in names:
             paths = {"invitation": "federation/invitation.json", "folder": name, "data.path": f"{name}.csv"}
             own = [f"name={name}", *(quoted(key, root / path) for key, path in paths.items())]
             site = stack.enter_context(open_site(compose("join", Join, [*own, "accept_unmasked=true", "approve=all"])))
-            threading.Thread(target=SiteNode(site).run, daemon=True).start()
+            stack.callback((node := SiteNode(site))._disconnect)
+            threading.Thread(target=node.run, daemon=True).start()
         threading.Event().wait()
 
 
