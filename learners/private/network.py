@@ -21,7 +21,7 @@ from runs.seeds import stream
 
 STEPS, MOMENTUM, SECOND_MOMENTUM = 20, 0.7, 0.95
 CANDIDATE = Candidate(
-    learning_rate=0.02, dropout=0.0, filters=4, hidden=8, batch_size=1, kernel=3, pool=2, readout="sum",
+    learning_rate=0.08, dropout=0.0, filters=4, hidden=8, batch_size=1, kernel=3, pool=2, readout="sum",
     inputs="all", conv_layers=1, dense=0, lstm=True, class_weights=False,
 )  # fmt: skip
 STACKED_INPUTS = 16_000  # of all the people whose gradients are worked out together
