@@ -100,7 +100,7 @@ def draw(table, path):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--network-seeds", type=int, default=2, help="at least 1")
+    parser.add_argument("--network-seeds", type=int, default=3, help="at least 1")
     parser.add_argument("--first-seed", type=int, default=9000, help="seeds below 1000 were used for tuning")
     parser.add_argument("--diffprivlib", default=".venv/diffprivlib/bin/python")
     parser.add_argument("--figure", help="where to save the plot, such as docs/images/privacy-cost.svg")

@@ -1,4 +1,4 @@
-"""diffprivlib's logistic regression on pooled rows. It runs in an environment of its own, with an older scikit-learn."""
+"""diffprivlib's logistic regression on pooled rows. It has an environment of its own, with an older scikit-learn."""
 
 import sys
 
