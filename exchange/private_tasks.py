@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from conf.settings import Privacy
-from data.one_row_each import People
+from data.one_row_each import People, Sides
 from data.schema import Schema
 from data.site import Site
 from data.splitting import Split
@@ -32,7 +32,7 @@ class PrivateTask(Task):
     side: ClassVar[Side] = "training"
     purpose: ClassVar[str]  # for the report's table of how the budget was spent
 
-    share: Annotated[float, Field(ge=1e-4, le=1)]  # of its side's budget
+    share: Annotated[float, Field(ge=1e-3, le=1)]  # of its side's budget
     step: int = 0  # tells a repeated task from a resumed one, which gets the same answer again
 
     @property
@@ -65,6 +65,11 @@ class PrivateTask(Task):
             for start in range(0, len(people), chunk):
                 total += self._rows(schema, people[np.arange(start, min(start + chunk, len(people)))], arrays).sum(0)
         return {TOTAL: total / STEPS}
+
+
+def sites_by_side(schema: Schema, sides: Sides) -> dict[Side, Site]:
+    """Each side's people in the form that a task takes."""
+    return {"training": Site("", schema, sides.training), "test": Site("", schema, sides.test)}
 
 
 @dataclass

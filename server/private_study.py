@@ -5,6 +5,7 @@ from dataclasses import replace
 from conf.settings import FederatedRun
 from data.schema import Schema
 from data.score_rule import describe
+from evaluation.characteristics import are_children
 from evaluation.metrics import CHOSEN, ClassCounts, DataSummary, EvaluationSummary, Metrics, ModelResults, SplitCounts
 from evaluation.noisy_measures import NoisyTest
 from evaluation.outcomes import SCORE_RULE
@@ -14,6 +15,7 @@ from evaluation.summary import Population
 from exchange.federation import Federation
 from learners.private.budget import Budget
 from learners.private.fitting import fit_privately, require_private_family
+from learners.private.inputs import usual_ages
 from learners.private.screening import prevalence_in
 from learners.private.testing import ask_test_people
 from learners.registry import federated_families
@@ -48,7 +50,8 @@ class PrivateStudy:
     @property
     def model(self) -> SavedModel:
         """The delivered model."""
-        population = Population(self.counts.training.rows, self.prevalence, None, None, ())
+        ages = usual_ages(self.schema, self.calibrated.model.preprocessor)
+        population = Population(self.counts.training.rows, self.prevalence, None, ages, ())
         return SavedModel(self.calibrated.model, self.schema, population)
 
     def _models(self) -> dict[str, ModelResults]:
@@ -93,6 +96,8 @@ class PrivateStudy:
             label_meaning=schema.label.meaning,
             label_cutoff=None,
             score_rule=describe(schema.score) if schema.score else None,
+            are_children=are_children(schema),
+            units={field: spec.unit for field, spec in schema.fields.items() if spec.unit},
         )
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from data.demographics import age_field
 from data.encoding import MAX_INPUTS, InputColumn, Preprocessor
 from data.one_row_each import People
 from data.scaling import Scaler
@@ -96,6 +97,16 @@ class Inputs:
     preprocessor: Preprocessor
     groups: Array
     variances: Array
+
+
+def usual_ages(schema: Schema, preprocessor: Preprocessor) -> tuple[float, float] | None:
+    """Where nearly all training people's ages lie, by their mean and spread. The true extremes are private."""
+    if (age := age_field(schema)) is None:
+        return None
+    index = [column.field for column in preprocessor.columns].index(schema.position(age))
+    ends = preprocessor.scaler.centre[index] + preprocessor.scaler.spread[index] * np.array([-3, 3])
+    youngest, oldest = ends.round().clip(*schema.fields[age].bounds).tolist()
+    return youngest, oldest
 
 
 def _filled(column: InputColumn, columns: tuple[InputColumn, ...], means: Array) -> InputColumn:

@@ -22,6 +22,7 @@ from runs.arrays import Array, Sums, sigmoid
 STEPS, MOMENTUM, RATE = 30, 0.6, 0.5
 UNAVERAGED_STEPS = 6
 PRIOR_DEVIATIONS = {Group.FREE: 0.5, Group.TOTAL: 0.2, Group.ITEMS: 0.1, Group.COVARIATES: 0.25}
+LEAST_VARIANCE = 0.05
 LEAST_OF_THE_SCORE = 0.5  # of its slope when alone, unless the noise is small
 
 
@@ -81,9 +82,9 @@ def fit_regression(budget: Budget, screened: Screened, inputs: Inputs, share: fl
     deviations = np.array([PRIOR_DEVIATIONS[group] for group in groups])
     if budget.schema.score is None:  # then nothing is known without the items' total
         deviations[groups == Group.TOTAL] = PRIOR_DEVIATIONS[Group.FREE]
-    # Noise in the gradient is like a smaller sample, against which the prior weighs more.
-    inflation = 1 + (clip * budget.deviation(share)) ** 2 / curvature
-    penalties = inflation / deviations**2
+    # Noise in the gradient is like a smaller sample, against which the prior weighs more: most for a rare category.
+    noise_to_sample = (clip * budget.deviation(share)) ** 2 / curvature
+    penalties = (1 + noise_to_sample / np.append(inputs.variances, 1).clip(min=LEAST_VARIANCE)) / deviations**2
 
     coefficients, velocity, rate, path, before = start, np.zeros(len(start)), RATE, [], np.zeros(len(start))
     for step in range(STEPS):
@@ -96,8 +97,8 @@ def fit_regression(budget: Budget, screened: Screened, inputs: Inputs, share: fl
         coefficients = coefficients + velocity
         path.append(coefficients)
     coefficients = np.mean(path[UNAVERAGED_STEPS:], axis=0)
-    if budget.schema.score and inflation > 2:
+    if budget.schema.score and noise_to_sample > 1:
         score = len(preprocessor.columns)
         coefficients[score] = max(coefficients[score], LEAST_OF_THE_SCORE * start[score])
-    priors = {Group(group).name.lower(): float(own**-0.5) for group, own in zip(groups, penalties, strict=True)}
+    priors = {Group(group).name.lower(): float(own) for group, own in zip(groups, deviations, strict=True)}
     return Fitted("logistic", {"prior_deviations": priors}, preprocessor, Decision(), {"coefficients": coefficients})

@@ -51,6 +51,20 @@ def _budget(privacy: PrivacyReport) -> list[Block]:
     ]
 
 
+def _methods(metrics: Metrics, privacy: PrivacyReport) -> list[Block]:
+    simulated = ", in a simulation whose noise was seeded" * privacy.seeded
+    text = (
+        f"The study was differentially private for each person at ε = {privacy.epsilon:g} and δ = {privacy.delta:g}, "
+        f"over {privacy.sites} sites{simulated}. Every exchange was a sum over people with a bound on each, plus "
+        "Gaussian noise, accounted as zero-concentrated privacy with OpenDP. One row of each person was used, and a "
+        f"hash set aside about {percent(metrics.settings['evaluation.test_share'])} of the people for testing. The "
+        f"model, {metrics.main.description}, was fitted by a fixed number of steps on clipped gradients, without a "
+        "search. Its calibration and threshold came from a noisy histogram of the training people’s scores. The 95% "
+        "intervals add the variance of the noise to that of the test sample."
+    )
+    return [Text(text)]
+
+
 def _settings(metrics: Metrics) -> list[Block]:
     used = {key: value for key, value in metrics.settings.items() if key.startswith(USED_SETTINGS)}
     rows = [[key, setting_text(value)] for key, value in used.items() if value is not None]
@@ -68,6 +82,7 @@ def private_sections(metrics: Metrics, privacy: PrivacyReport) -> list[Section]:
         Section("performance", "Results on the test people", _results(metrics, privacy)),
         Section("budget", "How the privacy budget was spent", _budget(privacy)),
         Section("equation", "The regression in full", equation(metrics)),
+        Section("methods", "Methods", _methods(metrics, privacy)),
         Section("settings", "Settings", _settings(metrics)),
     ]
     return [section for section in sections if section.blocks]

@@ -6,11 +6,10 @@ from conf.settings import FederatedRun
 from data.loading import Dataset
 from data.one_row_each import one_row_each
 from data.partition import real_sites
-from data.site import Site
 from exchange.agreement import FEWEST_MASKED
 from exchange.federation import Federation
 from exchange.noise import noise_portion
-from exchange.private_tasks import PrivateSite
+from exchange.private_tasks import PrivateSite, sites_by_side
 from exchange.tasks import Requests
 from runs.arrays import Array, Sums
 from runs.seeds import stream
@@ -25,7 +24,7 @@ class SimulatedPrivateFederation(Federation):
         origins = np.array(names, dtype=object)[np.concatenate(codes)]
         sides = one_row_each(dataset, origins, settings.seed, settings.evaluation.test_share)
         self.everyone = PrivateSite(
-            {"training": Site("", dataset.schema, sides.training), "test": Site("", dataset.schema, sides.test)},
+            sites_by_side(dataset.schema, sides),
             settings.privacy,
             len(sites) * noise_portion(len(sites), self.masked),
             self._with_seeded_noise,
