@@ -143,7 +143,7 @@ def has_artificial_sites(metrics: Metrics) -> bool:
 def answers(metrics: Metrics) -> dict[str, str]:
     """The questions that a study answers, each with its answer."""
     questions = {
-        "Does it beat the questionnaire’s score?": _against_the_score(metrics),
+        f"Does it beat {'the questionnaire’s' if metrics.data.score_rule else 'a'} score?": _against_the_score(metrics),
         "How good is the model?": _how_good(metrics),
         "Can its risks be taken at their word here?": _whether_risks_hold(metrics),
         "Which model was tested?" if metrics.validation else "Which model is delivered?": _which_model(metrics),

@@ -22,6 +22,7 @@ def applied_settings(metrics: Metrics) -> dict[str, Any]:
     strategy, partition = settings.get("federation.strategy"), settings.get("federation.partition")
     applies = {
         _OF_THE_NETWORK: bool(metrics.searches),
+        ("privacy.",): metrics.privacy,
         ("elm.",): bool(metrics.selection),
         ("deliver", "evaluation.inner_folds"): bool(metrics.choices or metrics.searches),
         ("search.",): bool(searched_settings(metrics)),

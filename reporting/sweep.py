@@ -41,7 +41,7 @@ class SweepRun:
 
 
 def _shown(value: object) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return ", ".join(map(str, value)) if isinstance(value, list) else "null" if value is None else str(value)
 
 
 def _differing(settings: list[dict[str, str]]) -> list[str]:

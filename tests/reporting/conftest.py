@@ -1,0 +1,11 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    needs(shutil.which("chromium") and shutil.which("pdftotext"), "needs chromium and pdftotext on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
