@@ -31,16 +31,26 @@ from server.app_config import app_config
 from server.deployment.control import flower_run
 from server.services import free_port
 
-SITES, ROWS, TIMED_ROUNDS, OUR_ROUNDS = ("north", "south", "west"), 350, 4, 20
+SITES, ROWS, TIMED_ROUNDS, TURNS = ("north", "south", "west"), 350, 4, 5
 
 
-def ours(folder, masked):
-    """A round of one candidate with its validation, and a generation of ten. Also gives their trainer."""
-    settings = compose("deploy_run", DeployedRun, ["search.stop_early=false", f"masking={masked}"])
-    ten = [decode(settings.model, at) for at in np.random.default_rng(0).random((10, len(settings.model.searched)))]
-    with trainer_on(folder, settings) as trainer:
-        rounds, job = time_rounds(trainer, OUR_ROUNDS)
-        return np.median(rounds[:, 0]), timed(cross_validate, trainer, ten, 1, [])[0], trainer, job
+def ours(folder):
+    """Without and with masks: a round of one candidate with its validation, and a generation of ten.
+
+    The two take turns, so that other work on the machine slows both alike. Also gives a trainer and its job.
+    """
+    rounds, generations = {"unmasked": [], "masked": []}, {}
+    for turn in range(TURNS):
+        for name, times in rounds.items():
+            settings = compose("deploy_run", DeployedRun, ["search.stop_early=false", f"masking={name == 'masked'}"])
+            positions = np.random.default_rng(0).random((10, len(settings.model.searched)))
+            with trainer_on(folder, settings) as trainer:
+                seconds, job = time_rounds(trainer, TIMED_ROUNDS)
+                times.extend(seconds[:, 0])
+                if turn == 0:
+                    ten = [decode(settings.model, position) for position in positions]
+                    generations[name] = timed(cross_validate, trainer, ten, 1, [])[0]
+    return {name: (np.median(rounds[name]), generations[name]) for name in rounds}, trainer, job
 
 
 def stock(folder, root, trainer, job):
@@ -75,19 +85,18 @@ def stock(folder, root, trainer, job):
 def main(root, with_stock):
     with federation(root, [[site] for site in SITES], ROWS) as (folder, sites):
         with sites:
-            measured = {"unmasked": ours(folder, False), "masked": ours(folder, True)}
+            measured, trainer, job = ours(folder)
         for index, name in enumerate(("round", "generation")):
             plain, masked = (times[index] for times in measured.values())
             print(f"a {name}: {plain:.2f} s unmasked, {masked:.2f} s masked, {masked / plain:.2f}×")
         if not with_stock:
             return
-        trainer, job = measured["masked"][2:]
         with_evaluation, training_only = stock(folder, root, trainer, job)
     one_training = (trainer.settings.federation.rounds - 1) * training_only + with_evaluation
     generation = 10 * trainer.split.inner_folds * one_training
     print(f"stock Flower: {with_evaluation:.1f} s a round ({training_only:.1f} s without evaluation)")
     print(f"stock Flower, 10 candidates × 3 folds × 20 rounds, estimated from that: {generation:.0f} s")
-    for name, (one, ten, *_) in measured.items():
+    for name, (one, ten) in measured.items():
         print(f"{name}: {one:.2f} s a round, {with_evaluation / one:.1f}×", end="; ")
         print(f"{ten:.1f} s a generation, {generation / ten:.0f}×")
 
