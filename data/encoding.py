@@ -39,11 +39,12 @@ def encode(columns: tuple[InputColumn, ...], values: Array) -> Array:
 
 @dataclass(frozen=True)
 class Preprocessor:
-    """Turns records into a model's inputs: the columns, then any sums of items, all scaled."""
+    """Turns records into a model's inputs: the columns, any sums of items, and any excesses, all scaled."""
 
     columns: tuple[InputColumn, ...]
     scaler: Scaler
     sums: tuple[ItemSum, ...] = ()
+    score_knots: tuple[float, ...] = ()  # each adds an input: how far the first sum exceeds it
 
     @property
     def fields(self) -> list[int]:
@@ -51,8 +52,9 @@ class Preprocessor:
         return sorted({column.field for column in self.columns}.union(*(own.fields for own in self.sums)))
 
     def transform(self, values: Array) -> Array:
-        matrix = encode(self.columns, values)
-        return self.scaler.transform(np.column_stack([matrix, *(own.prorated(values) for own in self.sums)]))
+        sums = [own.prorated(values) for own in self.sums]
+        excesses = [np.maximum(sums[0] - knot, 0) for knot in self.score_knots]
+        return self.scaler.transform(np.column_stack([encode(self.columns, values), *sums, *excesses]))
 
 
 def fit_preprocessor(schema: Schema, sums: Sums, inputs: Inputs, scaler: ScalerName) -> Preprocessor:

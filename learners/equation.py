@@ -6,10 +6,13 @@ import numpy as np
 
 from data.demographics import age_field
 from data.schema import Field, Schema
+from data.score_rule import score_sum
 from evaluation.findings import Equation, Points, Term
 from learners.model import Fitted
 from learners.registry import calibrated_log_odds, family_named
+from runs.arrays import Array
 
+SCORE_ROW = "The questionnaire’s score"
 MOST_STEPS = 12  # of one number in the table
 POINT_SIZES = (0.1, 0.05, 0.02, 0.01)  # in log-odds
 USUAL_ROUNDING = 0.1  # in log-odds: the standard deviation that rounding every field's points may add up to
@@ -30,24 +33,40 @@ def _answers(spec: Field, seen: tuple[float, float] | None) -> dict[str, float]:
     return {f"{value:g}": value for value in _steps(low, high, low.is_integer() and high.is_integer())}
 
 
-def points_table(model: Fitted, schema: Schema, ages: tuple[float, float] | None) -> Points:
-    """For a model whose log-odds add up over the fields. `ages` are the youngest and oldest that it learned from."""
-    names, age = list(schema.fields), age_field(schema)
-    answers = {
-        field: _answers(schema.fields[names[field]], ages if names[field] == age else None) for field in model.fields
-    }
+def points_table(model: Fitted, terms: list[Term], schema: Schema, ages: tuple[float, float] | None) -> Points:
+    """For a model whose log-odds add up over the fields, apart from bends in the score, which get a row of their own.
+
+    `ages` are the youngest and oldest that it learned from.
+    """
+    names, age, score = list(schema.fields), age_field(schema), score_sum(schema)
+    bends = [(term.knot, term.log_odds) for term in terms if term.knot is not None and term.field is None]
+
+    def bent(scores: Array) -> Array:
+        return sum((slope * np.maximum(scores - knot, 0) for knot, slope in bends), np.zeros(len(scores)))
+
+    def straight(rows: Array) -> Array:
+        return np.asarray(calibrated_log_odds(model, rows) - (bent(score.prorated(rows)) if score else 0))
+
     reference = np.array([spec.bounds[0] for spec in schema.fields.values()], dtype=float)
-    size = next((own for own in POINT_SIZES if own * sqrt(len(answers) / 12) <= USUAL_ROUNDING), POINT_SIZES[-1])
-    at_zero = at_reference = float(calibrated_log_odds(model, reference[None])[0])
+    at_zero = at_reference = float(straight(reference[None])[0])
+    effects: dict[str, dict[str, float]] = {}
+    for field in model.fields:
+        answers = _answers(schema.fields[names[field]], ages if names[field] == age else None)
+        rows = np.tile(reference, (len(answers), 1))
+        rows[:, field] = list(answers.values())
+        effects[names[field]] = dict(zip(answers, straight(rows) - at_reference, strict=True))
+    if score and bends:
+        scores = np.union1d(_steps(*score.bounds, is_whole=True), [knot for knot, _ in bends])
+        effects[SCORE_ROW] = dict(zip(map("{:g}".format, scores), bent(scores), strict=True))
+
+    size = next((own for own in POINT_SIZES if own * sqrt(len(effects) / 12) <= USUAL_ROUNDING), POINT_SIZES[-1])
     by_answer = {}
-    for field, own in answers.items():
-        rows = np.tile(reference, (len(own), 1))
-        rows[:, field] = list(own.values())
-        effects = calibrated_log_odds(model, rows) - at_reference
-        points = np.rint(exact := (effects - effects.min()) / size)
-        by_answer[names[field]] = dict(zip(own, points.astype(int).tolist(), strict=True))
+    for name, own in effects.items():
+        lowest = min(own.values())
+        points = np.rint(exact := (np.array(list(own.values())) - lowest) / size)
+        by_answer[name] = dict(zip(own, points.astype(int).tolist(), strict=True))
         # The mean rounding goes into the constant, or many small ones in one direction would add up.
-        at_zero += float(effects.min() + size * (exact - points).mean())
+        at_zero += float(lowest + size * (exact - points).mean())
     return Points(by_answer, at_zero, size, max(ceil((model.decision.threshold - at_zero) / size), 0))
 
 
@@ -61,4 +80,4 @@ def equation_of(model: Fitted, schema: Schema, ages: tuple[float, float] | None)
     if not (terms := family_named(model.kind).terms(model, schema)):
         return None
     blanks = {term.field: _blank_as(term, schema) for term in terms if term.field}
-    return Equation(model.kind, terms, blanks, points_table(model, schema, ages))
+    return Equation(model.kind, terms, blanks, points_table(model, terms, schema, ages))

@@ -14,6 +14,7 @@ from runs.arrays import Array, Sums
 
 KNOTS = np.array([0.2, 0.4, 0.6, 0.8])  # as quantiles
 FEWEST_VALUES_FOR_A_CURVE = 8
+FEWEST_SCORES_FOR_A_CURVE = 30  # on a short scale, bends gained nothing in validation
 FEWEST_ITEMS, MOST_POINTS = 3, 10  # for items, and each item, to have a meaningful total
 
 
@@ -25,6 +26,7 @@ class Group(IntEnum):
     ITEMS = 2  # each item's departure from those sums
     COVARIATES = 3
     BENDS = 4  # changes of slope in a continuous covariate
+    SCORE_BENDS = 5  # the same in a long score, whose risk may have a floor
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ def _bends(schema: Schema, statistics: Sums, linear: Preprocessor) -> list[tuple
     return bends
 
 
+def _score_bends(schema: Schema, statistics: Sums) -> list[tuple[float, float]]:
+    score, counts = score_sum(schema), statistics["by_score"].sum(axis=0)
+    if score is None or (schema.score and schema.score.by) or np.count_nonzero(counts) < FEWEST_SCORES_FOR_A_CURVE:
+        return []
+    scores = np.arange(score.bounds[0], score.bounds[1] + 1.0)
+    knots = np.quantile(scores, KNOTS, weights=counts, method="inverted_cdf")
+    deviation = float(np.sqrt(np.cov(scores, fweights=counts, ddof=0)))
+    return [(knot, deviation) for knot in np.unique(knots).tolist()]
+
+
 def anchors(schema: Schema) -> dict[ItemSum, Group]:
     """The sums of items that the regression is anchored on."""
     sums = {score: Group.FREE} if (score := score_sum(schema)) else {}
@@ -63,9 +75,11 @@ def design_for(schema: Schema, statistics: Sums) -> Design:
     centre = [*linear.scaler.centre, *(0.0 for _ in bends), *(sum(own.bounds) / 2 for own in sums)]
     spread = [*linear.scaler.spread, *(deviation for _, deviation in bends)]
     spread += [max(own.bounds[1] - own.bounds[0], 1) / 2 for own in sums]
+    knots = dict(_score_bends(schema, statistics))
+    centre, spread = centre + [0.0] * len(knots), [*spread, *knots.values()]
     columns = (*linear.columns, *(column for column, _ in bends))
     group_of = dict.fromkeys(schema.covariates, Group.COVARIATES) | dict.fromkeys(schema.essential, Group.FREE)
     group_of |= dict.fromkeys(schema.items, Group.ITEMS)
     groups = [*(group_of[names[column.field]] for column in linear.columns), *[Group.BENDS] * len(bends)]
-    preprocessor = Preprocessor(columns, Scaler(tuple(centre), tuple(spread), False), tuple(sums))
-    return Design(preprocessor, np.array([*groups, *sums.values(), Group.FREE]))
+    preprocessor = Preprocessor(columns, Scaler(tuple(centre), tuple(spread), False), tuple(sums), tuple(knots))
+    return Design(preprocessor, np.array([*groups, *sums.values(), *[Group.SCORE_BENDS] * len(knots), Group.FREE]))

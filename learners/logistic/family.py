@@ -87,6 +87,7 @@ class Regression(FederatedFamily):
             "items": "each item's departure from the sum" if model.preprocessor.sums else "the items",
             "covariates": "the covariates",
             "bends": "changes of slope at the quintiles of continuous covariates",
+            "score_bends": "changes of slope at the quintiles of the score",
         }
         shrunk = [words for group, words in described.items() if group in model.settings.get("prior_deviations", {})]
         has_score = len(model.preprocessor.sums) > (described["total"] in shrunk)

@@ -20,6 +20,8 @@ def terms(model: Fitted, schema: Schema) -> list[Term]:
     found = [Term("intercept", float(intercept), None)]
     for index, own in enumerate(preprocessor.sums, start=len(preprocessor.columns)):
         found.append(Term("score" if own == score_sum(schema) else "total", slopes[index], errors[index]))
+    for index, knot in enumerate(preprocessor.score_knots, start=len(slopes) - len(preprocessor.score_knots)):
+        found.append(Term("excess", slopes[index], errors[index], knot=knot))
     for index, column in sorted(enumerate(preprocessor.columns), key=lambda entry: entry[1].field):
         name = names[column.field]
         category = None if column.category is None else list(schema.fields[name].categories)[column.category]

@@ -15,14 +15,14 @@ RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 0.95)
 
 
 def _name(metrics: Metrics, term: Term) -> str:
-    unit = metrics.data.units.get(str(term.field), "unit").removesuffix("s")
+    unit = metrics.data.units.get(str(term.field), "unit" if term.field else "point").removesuffix("s")
     return {
         "intercept": "Intercept",
         "score": "Questionnaire score, per point",
         "total": "Sum of all items, per point",
         "number": f"{term.field}, per {unit}",
         "category": f"{term.field}: {term.category}",
-        "excess": f"{term.field}, further per {unit} above {term.knot or 0:g}",
+        "excess": f"{term.field or 'Questionnaire score'}, further per {unit} above {term.knot or 0:g}",
     }[term.kind]
 
 

@@ -9,12 +9,13 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.cohorts import Screening
 from data.cohort import build_cohort
 from data.records import Records, concatenate
-from data.schema import Field, Label, Schema
+from data.schema import Field, Label, Schema, ScoreRule
 from data.site import Site
 from data.splitting import Split
 from evaluation.summary import training_sums
 from exchange.federation import LocalFederation
 from learners.contract import Training
+from learners.equation import equation_of
 from learners.logistic import evidence
 from learners.logistic.design import Group, design_for
 from learners.logistic.family import Regression
@@ -97,3 +98,23 @@ def test_without_a_score_it_recovers_a_bend_in_a_covariate():
         np.abs(calibrated_log_odds(fit([Site("all", schema, Records(x, labels.astype(int)))])[0], x) - truth).mean()
         < 0.06
     )
+
+
+def test_a_long_scores_floor_is_recovered_and_survives_on_paper():
+    generator, items = np.random.default_rng(0), {f"q{n}": Field(range=(0.0, 4.0)) for n in range(12)}
+    schema = Schema(Label(["y"]), items=items, score=ScoreRule(cutoff=24))
+    answers = generator.binomial(4, generator.beta(2, 2, (20_000, 1)), (20_000, 12)).astype(float)
+    truth = np.maximum((total := answers.sum(axis=1)) - 27, 0) / 4 - 3
+    model, _ = fit([Site("all", schema, Records(answers, (generator.random(20_000) < expit(truth)).astype(int)))])
+    fitted = calibrated_log_odds(model, answers)
+    assert np.abs(fitted - truth).mean() < 0.1
+
+    written = equation_of(model, schema, None)
+    values = {"intercept": lambda _: 1, "score": lambda _: total, "excess": lambda t: np.maximum(total - t.knot, 0)}
+    values["number"] = lambda term: answers[:, schema.position(term.field)]
+    np.testing.assert_allclose(sum(t.log_odds * values[t.kind](t) for t in written.terms), fitted, atol=1e-9)
+    columns, table = [*answers.T, total], written.points.by_answer.values()
+    points = sum(
+        np.interp(own, list(map(float, row)), list(row.values())) for own, row in zip(columns, table, strict=True)
+    )
+    assert np.abs(written.points.at_zero + written.points.per_point * points - fitted).mean() < 0.1
