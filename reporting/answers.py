@@ -1,7 +1,7 @@
 """The questions that a study answers, and what limits the answers, for the terminal and the report alike."""
 
 from evaluation.findings import Validation
-from evaluation.metrics import RECALIBRATED, Deployment, Metrics
+from evaluation.metrics import RECALIBRATED, Comparison, Deployment, Metrics
 from evaluation.outcomes import SCORE_RULE
 from reporting.wording import (
     REFERENCES,
@@ -17,16 +17,28 @@ from reporting.wording import (
 FEW_TEST_ROWS = 500
 
 
+def _at_its_threshold(versus: Comparison | None) -> str:
+    """The verdict is about ranking, but a clear difference in mistakes matters more to a clinic."""
+    rates = {"misses {} cases": versus.recall, "flags {} needlessly": versus.specificity} if versus else {}
+    clear = [
+        words.format("fewer" if own.low > 0 else "more")
+        for words, own in rates.items()
+        if own and not own.low <= 0 <= own.high
+    ]
+    return f" At its threshold it {listed(clear)}." if clear else ""
+
+
 def headline(metrics: Metrics) -> str | None:
-    """Whether the data support using the model in place of the questionnaire, in one line."""
+    """Whether the data support using the model in place of the questionnaire."""
     if metrics.data.score_rule is None:
         return None
+    if metrics.verdict is None:
+        return "These data cannot show whether to change from the questionnaire."
     return {
         "better": "These data support a change: the model ranks cases better than the questionnaire.",
         "worse": "Keep the questionnaire: the model ranks cases worse.",
-        "cannot_tell": "These data do not support a change: they cannot tell the model from the questionnaire.",
-        None: "These data cannot show whether to change from the questionnaire.",
-    }[metrics.verdict]
+        "cannot_tell": "These data do not support a change: the model does not clearly rank cases better.",
+    }[metrics.verdict] + _at_its_threshold(metrics.main.versus.get(SCORE_RULE))
 
 
 def _how_good(metrics: Metrics) -> str | None:

@@ -22,16 +22,19 @@ def mistakes_chart(kinds: list[Mistakes]) -> bytes:
         0.65 * title.count("\n") + 1.25 + len(kind.by_screener) for title, kind in zip(titles, kinds, strict=True)
     ]
 
+    longest = max(len(f"{total:,}") for kind in kinds for _, total in kind.by_screener.values())
+    length = 0.66 - 0.045 * longest  # leaves room for the numbers
+
     def draw(axes: Axes) -> None:
         for title, kind, end in zip(titles, kinds, np.cumsum(heights), strict=True):
             first = end - len(kind.by_screener) + 0.5
             axes.text(0, first - 0.55, title, va="bottom", weight="bold")
             for row, (name, (made, total)) in enumerate(kind.by_screener.items()):
                 colour = ORANGE if name == QUESTIONNAIRE else BLUE
-                axes.barh(first + row, [0.44, 0.44 * made / total], 0.7, 0.27, color=[PALE, colour])
+                axes.barh(first + row, [length, length * made / total], 0.7, 0.27, color=[PALE, colour])
                 axes.text(0, first + row, name.removeprefix("the ").capitalize(), va="center")
                 of = "in" if kind.are_rates else "of"
-                axes.text(0.725, first + row, f"{people_text(made)} {of} {total:,}", va="center", size=9.5)
+                axes.text(0.285 + length, first + row, f"{people_text(made)} {of} {total:,}", va="center", size=9.5)
         axes.set(xlim=(0, 1), ylim=(sum(heights), 0))
         axes.set_axis_off()
 

@@ -94,7 +94,7 @@ def thresholds(metrics: Metrics) -> str:
 
 
 def groups_served_worse(metrics: Metrics) -> list[str]:
-    """A warning for each sex and age band in which the model misses clearly more cases than the rule."""
+    """One warning, if in some sex or age band the model misses many more cases than the rule."""
     rule, warnings = metrics.models.get(SCORE_RULE), []
     for by, groups in metrics.main.groups.items() if rule and not metrics.evaluation.label_cutoff else ():
         for name, ours in groups.items():
@@ -105,6 +105,6 @@ def groups_served_worse(metrics: Metrics) -> list[str]:
             if missed - rule_missed >= MORE_MISSED and theirs.recall - ours.recall >= LOWER_SENSITIVITY:
                 warnings.append(
                     f"Where {by} is {name}, the model missed {missed:,} of {ours.positives:,} cases and the "
-                    f"questionnaire {rule_missed:,}. Weigh that before using the model for this group."
+                    f"questionnaire {rule_missed:,}."
                 )
-    return warnings
+    return [" ".join([*warnings, "Weigh that before using the model there."])] if warnings else []

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from data.schema import Label
 from evaluation.intervals import Estimate
 from evaluation.metrics import CHOSEN, RECALIBRATED, DataSummary, FollowUp, Measures, Metrics, ModelResults
 from evaluation.outcomes import ITEM_SUM, SCORE_RULE
@@ -27,6 +28,7 @@ MEASURES = {
 }
 VERDICTS = {"better": "better", "worse": "worse", "cannot_tell": "these data cannot tell", None: "no verdict"}
 DASH = "–"
+UNNAMED = "a positive label"
 
 
 def short_title(name: str) -> str:
@@ -55,6 +57,11 @@ def in_order(metrics: Metrics) -> dict[str, ModelResults]:
     return {n: metrics.models[n] for n in names if n != "site_alone" or metrics.models[n].n == metrics.main.n}
 
 
+def named(label_meaning: str) -> str:
+    """What the schema says that a positive label means. Its default speaks to those who use a model, not a report."""
+    return UNNAMED if label_meaning == Label.meaning else label_meaning
+
+
 @dataclass(frozen=True)
 class Subjects:
     """What to call the rows and their label, so that the words follow the data."""
@@ -72,9 +79,8 @@ class Subjects:
         acted_on = "referred" if data.score_rule else "flagged"
         if metrics.evaluation.label_cutoff if tested else data.label_cutoff:
             return cls(plural, "at or above the cut-off", "below it", "flagged")
-        meaning = ((tested and data.external_label_meaning) or data.label_meaning).partition(", ")[0]
-        unnamed = meaning.startswith("the positive label")
-        return cls(plural, f"with {'a positive label' if unnamed else meaning}", "without", acted_on)
+        meaning = named((tested and data.external_label_meaning) or data.label_meaning)
+        return cls(plural, f"with {meaning.partition(', ')[0]}", "without", acted_on)
 
 
 def fraction(value: float | None) -> str:

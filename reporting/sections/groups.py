@@ -15,27 +15,25 @@ SHOWN = ("recall", "specificity", "auc")
 
 
 def _cells(entry: Measures | None) -> list[str]:
-    if entry is None:
-        return [DASH] * (1 + len(SHOWN))
-    return [count(entry.confusion.fn if entry.confusion else None), *(with_interval(entry, own) for own in SHOWN)]
+    if entry is None or entry.n < SMALLEST_COUNT:
+        return [*[DASH] * (len(SHOWN) + 2), f"< {SMALLEST_COUNT}" if entry else DASH]
+    missed = entry.confusion.fn if entry.confusion else None
+    return [*(with_interval(entry, own) for own in SHOWN), *map(count, (missed, entry.positives, entry.n))]
 
 
 def _beside_the_rule(metrics: Metrics, by: str) -> Table:
     rule, rows = metrics.models.get(SCORE_RULE), []
     for name, own in metrics.main.groups[by].items():
-        if own.n < SMALLEST_COUNT:
-            rows.append([name, f"< {SMALLEST_COUNT}", *[DASH] * (2 + len(SHOWN) + bool(rule))])
-            continue
-        rows.append([name, count(own.n), count(own.positives), *["Model"] * bool(rule), *_cells(own)])
-        if rule:
+        if rule and own.n >= SMALLEST_COUNT:
             theirs = rule.groups.get(by, {}).get(name)
-            sizes = map(count, (theirs.n, theirs.positives) if theirs else (None, None))
-            rows.append([name, *sizes, "Questionnaire", *_cells(theirs)])
-    headers = [by.capitalize(), "Rows", "Positive", *["Flagged by"] * bool(rule), "Missed"]
+            rows += [[f"{name}: model", *_cells(own)], [f"{name}: questionnaire", *_cells(theirs)]]
+        else:
+            rows.append([name, *_cells(own)])
+    headers = [by.capitalize(), "Sensitivity", "Specificity", "AUC", "Missed", "Positive", "Rows"]
     note = f"Groups of fewer than {SMALLEST_COUNT} test rows get no figures."
-    note += " Ages are cut into thirds." * (by == "age") + correction_note(metrics)
-    headers += ["Sensitivity", "Specificity", "AUC"]
-    return Table(f"by_{by}", f"Performance by {by}", headers, rows, note, text_columns=[3] * bool(rule))
+    if by == "age":
+        note += f" Ages are cut into thirds of {'these' if metrics.validation else 'the training'} rows."
+    return Table(f"by_{by}", f"Performance by {by}", headers, rows, note + correction_note(metrics))
 
 
 def by_sex_and_age(metrics: Metrics) -> list[Block]:

@@ -7,7 +7,7 @@ from evaluation.metrics import CHOSEN, Metrics
 from reporting.answers import has_artificial_sites
 from reporting.applied import searched_settings
 from reporting.document import Block, Text
-from reporting.wording import data_name, external_name, in_sentence, listed, number, percent
+from reporting.wording import data_name, external_name, in_sentence, listed, named, number, percent
 
 SEARCHES = {
     "dragonfly": "Dragonfly search",
@@ -39,7 +39,9 @@ def _sites(metrics: Metrics) -> str:
 
 def _data(metrics: Metrics) -> list[str]:
     data, fields = metrics.data, list(metrics.data.missing)
-    outcome = f"the questionnaire’s own cut-off ({data.label_cutoff})" if data.label_cutoff else data.label_meaning
+    outcome = (
+        f"the questionnaire’s own cut-off ({data.label_cutoff})" if data.label_cutoff else named(data.label_meaning)
+    )
     source = "the participating sites" if metrics.deployment else data_name(metrics) + _cited(data.name)
     sentences = [
         f"We analysed {data.rows:,} labelled rows from {source}, of which {data.positives:,} were positive.",

@@ -5,7 +5,7 @@ from evaluation.metrics import ClassCounts, Metrics
 from reporting.diagrams import flow_chart
 from reporting.document import Block, Figure, Table, Text
 from reporting.small_counts import SMALLEST_COUNT
-from reporting.wording import DASH, Subjects, count, count_of, number, percent
+from reporting.wording import DASH, UNNAMED, Subjects, count, count_of, named, number, percent
 
 MOST_FIELDS_NAMED = 3
 
@@ -22,7 +22,7 @@ def _use_of_rows(metrics: Metrics) -> str:
     if metrics.validation:
         return f"Tested: {tested}"
     if len(evaluation.splits) > 1:
-        return f"Tested once each, in {len(evaluation.splits)} splits: {tested}\nSaved model: trained on all rows"
+        return f"Tested once each, in {len(evaluation.splits)} splits:\n{tested}\nSaved model: trained on all rows"
     (split,) = evaluation.splits.values()
     trained = f"Training: {split.training.rows:,} rows, {split.training.positives:,} positive\n" if split else ""
     return f"{trained}{'External test set' if evaluation.name == 'external' else 'Test'}: {tested}"
@@ -87,8 +87,8 @@ def _by_outcome(metrics: Metrics, profiles: dict[str, Profile]) -> list[Table]:
 
 def _most_missing(profile: Profile) -> str:
     ordered = sorted(profile.missing.items(), key=lambda entry: -(entry[1] or 0))
-    named = [f"{name} {count(rows, '(some)')}" for name, rows in ordered[:MOST_FIELDS_NAMED]]
-    return ", ".join(named + ["…"] * (len(ordered) > MOST_FIELDS_NAMED)) or "none"
+    first = [f"{name} {count(rows, '(some)')}" for name, rows in ordered[:MOST_FIELDS_NAMED]]
+    return ", ".join(first + ["…"] * (len(ordered) > MOST_FIELDS_NAMED)) or "none"
 
 
 def _by_site(metrics: Metrics) -> list[Table]:
@@ -118,19 +118,20 @@ def _by_site(metrics: Metrics) -> list[Table]:
 def _development(validation: Validation, metrics: Metrics) -> Text:
     ages = f", aged {validation.training_ages}" if validation.training_ages else ""
     here = f" Here {percent(metrics.data.prevalence)} are." if metrics.data.prevalence is not None else ""
+    meant = f" ({meaning})" if (meaning := named(validation.training_label)) != UNNAMED else ""
     return Text(
         f"The model had learned from {validation.training_rows:,} rows{ages}, of which "
-        f"{percent(validation.training_prevalence)} were positive.{here} There, positive meant "
-        f"{validation.training_label}."
+        f"{percent(validation.training_prevalence)} were positive{meant}.{here}"
     )
 
 
 def _description(metrics: Metrics) -> str:
     data = metrics.data
-    text = f"{data.rows:,} rows, {data.positives:,} of them positive. "
-    text += f"Positive means {data.label_cutoff or data.label_meaning}."
-    if data.external_label_meaning and not metrics.evaluation.label_cutoff:
-        text += f" In the external test set it is {data.external_label_meaning}."
+    text = f"{data.rows:,} rows, {data.positives:,} of them positive."
+    if (meaning := data.label_cutoff or named(data.label_meaning)) != UNNAMED:
+        text += f" Positive means {meaning}."
+    if data.external_label_meaning and (meaning := named(data.external_label_meaning)) != UNNAMED:
+        text += f" In the external test set, positive means {metrics.evaluation.label_cutoff or meaning}."
     if data.repeats and not metrics.validation:
         text += f" {data.repeats:,} rows are another row’s person, or equal it in a rare pattern, and stay on its side"
         text += " of every split."

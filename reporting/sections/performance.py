@@ -8,10 +8,12 @@ from reporting.document import Block, Table, Text
 from reporting.figures import curve_figures
 from reporting.wording import MEASURES, REFERENCES, count, interval, percent, title, with_interval
 
+IN_ORDER = ("recall", "specificity", "auc", "precision", "accuracy", "f1")  # a phone shows the first two
+
 
 def _measures(metrics: Metrics, models: dict[str, ModelResults]) -> Table:
     rows = [
-        [title(metrics, name), count(own.n), *(with_interval(own, measure) for measure in MEASURES)]
+        [title(metrics, name), *(with_interval(own, measure) for measure in IN_ORDER), count(own.n)]
         for name, own in models.items()
     ]
     note = "Each at the threshold that it ships with."
@@ -19,7 +21,7 @@ def _measures(metrics: Metrics, models: dict[str, ModelResults]) -> Table:
         note += f" The score rule flags {metrics.data.score_rule}; its AUC is that of the score."
     if any(own.trained_on == "pooled data" for own in models.values()) and not metrics.validation:
         note += " A model on pooled data needs all records in one place."
-    headers = ["Model", "Rows", *MEASURES.values()]
+    headers = ["Model", *map(MEASURES.__getitem__, IN_ORDER), "Rows"]
     note += wording.correction_note(metrics)
     return Table("performance", "Performance, with 95% intervals", headers, rows, note, strong_rows=[0])
 
@@ -38,14 +40,14 @@ def _counts(metrics: Metrics, models: dict[str, ModelResults]) -> Table:
 def _differences(metrics: Metrics, models: dict[str, ModelResults], other: str) -> Table:
     measures = ["auc", "recall", "specificity", "accuracy"] if other == SCORE_RULE else ["auc"]
     rows = [
-        [title(metrics, name), count(own.n), *(interval(getattr(own, measure)) for measure in measures)]
+        [title(metrics, name), *(interval(getattr(own, measure)) for measure in measures), count(own.n)]
         for name, entry in models.items()
         if (own := entry.versus.get(other)) and own.auc and (name != CHOSEN or other in REFERENCES)
     ]
     note = "Both are judged on the same rows. Above zero favours the model of the row."
     if other == SCORE_RULE:
         note += " Only the first row’s AUC decides the verdict; the other intervals are not adjusted for being many."
-    headers, heading = ["Model", "Rows", *map(MEASURES.__getitem__, measures)], wording.in_sentence(other)
+    headers, heading = ["Model", *map(MEASURES.__getitem__, measures), "Rows"], wording.in_sentence(other)
     return Table(f"versus_{other}", f"Paired differences from the {heading}", headers, rows, note)
 
 
