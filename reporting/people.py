@@ -74,13 +74,19 @@ def who_was_missed(metrics: Metrics) -> str:
     return " ".join(sentences)
 
 
+def _aim(metrics: Metrics, sensitivity: float) -> str:
+    follow_up, share = metrics.data.follow_up, percent(sensitivity)
+    as_the_rule = metrics.data.score_rule and metrics.settings.get("threshold.sensitivity") is None
+    if follow_up and follow_up.gap:  # the share of all cases is unknown
+        return "as many of the known cases as the questionnaire did" if as_the_rule else f"{share} of the known cases"
+    return f"{share} of cases" + ", as the questionnaire did there" * bool(as_the_rule)
+
+
 def thresholds(metrics: Metrics) -> str:
     """From where the model and the questionnaire each flag, and why there."""
     sentences, wanted = [], metrics.evaluation.wanted_sensitivity
     if (risk := metrics.main.threshold) is not None:
-        why = f", which was set on its training rows to catch {percent(wanted)} of cases" if wanted else ""
-        if wanted and metrics.data.score_rule and metrics.settings.get("threshold.sensitivity") is None:
-            why += ", as the questionnaire did there"
+        why = f", which was set on its training rows to catch {_aim(metrics, wanted)}" if wanted else ""
         sentences.append(
             f"The {'saved ' * (len(metrics.evaluation.splits) > 1)}model flags from a risk of {percent(risk)}{why}."
         )

@@ -46,13 +46,16 @@ def _summary_row(title: str, own: RandomEffects, places: int) -> list[str]:
     return [title, str(own.sites), interval(own.mean, places), new_site, number(own.tau, 2), f"{own.i_squared:.0%}"]
 
 
-def _what_to_expect(metrics: Metrics, auc: RandomEffects) -> str:
+def _what_to_expect(metrics: Metrics, auc: RandomEffects, ratio: RandomEffects | None) -> str:
     if has_artificial_sites(metrics):
         return "These sites were dealt at random from one data set, so they say nothing of how real clinics differ."
     text = f"Over {auc.sites} sites the mean AUC is {interval(auc.mean)}."
     if auc.new_site is None:
         return f"{text} It takes three sites to say what to expect at a new one."
-    text += " At a new site like these, expect {} to {}.".format(*(number(end, 2) for end in auc.new_site))
+    text += " At a new site like these, expect an AUC of {:.2f} to {:.2f}".format(*auc.new_site)
+    if ratio and ratio.new_site:
+        text += ", and {:.2f} to {:.2f} times as many cases as the model predicts".format(*ratio.new_site)
+    text += "."
     if metrics.evaluation.name in ("holdout", "nested"):
         text += (
             " Each site also helped to train the model, so a new one may do worse: evaluation=leave_site_out tests "
@@ -88,7 +91,7 @@ def by_site(metrics: Metrics) -> list[Block]:
         return []
     blocks: list[Block] = []
     if across := metrics.across_sites:
-        blocks += [Text(_what_to_expect(metrics, across.auc))] if across.auc else []
+        blocks += [Text(_what_to_expect(metrics, across.auc, across.observed_expected))] if across.auc else []
         summaries = [
             ("Model’s AUC", across.auc, 3),
             ("Questionnaire’s AUC", across.score_auc, 3),

@@ -38,11 +38,12 @@ def _sites(metrics: Metrics) -> str:
 
 
 def _data(metrics: Metrics) -> list[str]:
-    data, fields = metrics.data, list(metrics.data.missing)
+    data, fields = metrics.data, [name for name, rows in metrics.data.missing.items() if rows != metrics.data.rows]
     outcome = (
         f"the questionnaire’s own cut-off ({data.label_cutoff})" if data.label_cutoff else named(data.label_meaning)
     )
-    source = "the participating sites" if metrics.deployment else data_name(metrics) + _cited(data.name)
+    is_federated = metrics.deployment and not metrics.deployment.own_site
+    source = "the participating sites" if is_federated else data_name(metrics) + _cited(data.name)
     sentences = [
         f"We analysed {data.rows:,} labelled rows from {source}, of which {data.positives:,} were positive.",
         f"The outcome was {outcome}.",
@@ -51,14 +52,15 @@ def _data(metrics: Metrics) -> list[str]:
         _sites(metrics),
     ]
     external = metrics.characteristics.external.values() if metrics.characteristics else ()
-    if any(rows != 0 for rows in data.missing.values()) or any(own.missing for own in external):
+    read = data.missing if metrics.validation else fields  # a model that was trained here omits an empty input
+    if any(data.missing[name] != 0 for name in read) or any(own.missing for own in external):
         sentences.append(
             "Missing and impossible inputs were filled with the training rows’ mean or commonest category"
             + (", and a score with blank answers was prorated." if data.score_rule else ".")
         )
     if (follow_up := metrics.evaluation.follow_up or data.follow_up) and not follow_up.gap:
         sentences.append(
-            "Not everyone was assessed, so for measures, thresholds and prevalence each labelled row was weighted by "
+            "Not everyone was assessed, so except for fitting and calibration, each labelled row was weighted by "
             "the inverse of the share labelled at its score and site (Begg and Greenes’s correction)."
         )
     elif follow_up:
@@ -72,7 +74,7 @@ def _design(metrics: Metrics) -> list[str]:
     evaluation, refit = metrics.evaluation, "The saved model was then made in the same way from all rows."
     share, external = metrics.settings.get("evaluation.test_share", 0), external_name(metrics)
     design = {
-        "holdout": f"Each site set {percent(share)} of its rows aside for testing, stratified by label.",
+        "holdout": f"We set {percent(share)} of the rows aside for testing, stratified by site and label.",
         "nested": f"In {len(evaluation.splits)}-fold nested cross-validation, stratified by site and label, the whole "
         f"procedure was repeated without each fold and tested on it. {refit}",
         "leave_site_out": "In internal–external cross-validation, the whole procedure was repeated without each of "
@@ -99,7 +101,7 @@ def _network(metrics: Metrics) -> list[str]:
     if searched:
         sentences.append(
             f"Its settings ({', '.join(searched)}) were chosen by {SEARCHES[settings['search.name']]}, with "
-            f"{settings['search.iterations']} generations of {settings['search.population']} candidates, for "
+            f"{settings['search.iterations']} × {settings['search.population']} candidates, for "
             f"the highest {settings['fitness.alpha']:g} × accuracy − {settings['fitness.beta']:g} × loss on the "
             "inner folds"
             + ("; candidates that trailed could be stopped early." if settings.get("search.stop_early") else ".")
@@ -143,6 +145,9 @@ def _models(metrics: Metrics) -> list[str]:
             f"The {in_sentence(rivals[0])} was kept unless another federated model had clearly less loss on "
             f"{metrics.settings['evaluation.inner_folds']} inner folds, and the test rows judged that choice."
         )
+    refits = {"pooled": "on the pooled training rows", "site_alone": "at each site alone"}
+    if places := [place for name, place in refits.items() if name in metrics.models]:
+        sentences.append(f"For comparison, the fit was repeated {listed(places)}, with at most a small search.")
     if metrics.delivered:
         sentences.append(f"The saved model is {metrics.models[metrics.delivered].description}.")
     return list(filter(None, sentences))
@@ -181,8 +186,9 @@ def _statistics(metrics: Metrics) -> list[str]:
         "Min’s interval for paired proportions.": metrics.verdict,
         "Calibration was judged by its slope, its intercept and the observed/expected ratio.": main.calibration,
         "Clinical use was judged by net benefit.": "decision" in main.curves,
-        f"Over sites with at least {FEWEST_AT_A_SITE} test rows of each label, the logit of the AUC and the log of "
-        "that ratio were pooled with Paule and Mandel’s random effects and t intervals.": metrics.across_sites,
+        f"Over sites with at least {FEWEST_AT_A_SITE} test rows of each label, "
+        f"{'the logit of the AUC and ' * (main.auc is not None)}the log of that ratio were pooled with "
+        "Paule and Mandel’s random effects and t intervals.": metrics.across_sites,
         "The sample’s size was checked afterwards against Riley’s criteria.": size and size.development,
         f"The software was fedscreen {metrics.versions.get('fedscreen', '')}".strip() + ".": True,
     }

@@ -133,10 +133,10 @@ def _description(metrics: Metrics) -> str:
     if data.external_label_meaning and (meaning := named(data.external_label_meaning)) != UNNAMED:
         text += f" In the external test set, positive means {metrics.evaluation.label_cutoff or meaning}."
     if data.repeats and not metrics.validation:
-        text += f" {data.repeats:,} rows are another row’s person, or equal it in a rare pattern, and stay on its side"
-        text += " of every split."
+        text += " Rows of one person, or equal in a rare pattern, stay on one side of every split: that ties "
+        text += f"{data.repeats:,} to an earlier row."
     if data.repeats_across_sites:
-        text += f" {data.repeats_across_sites:,} repeat a row at another site."
+        text += f" Rows that repeat one at another site: {data.repeats_across_sites:,}."
     if (familiar := data.test_patterns_seen_in_training) is not None:
         text += f" {familiar:.0%} of the test rows have a pattern of answers that also occurs in training."
     return text

@@ -57,8 +57,11 @@ def test_partial_follow_up_gives_corrected_rates_and_a_gap_gives_none(metrics):
     main = replace(metrics.main, recall=0.62)
     text = words(opening(replace(followed(None), models=metrics.models | {"chosen": main})))
     assert "Of every 100 children with a synthetic diagnosis, the model missed 38 " in text and "corrected" in text
-    text = words(opening(followed("those with scores of 0 to 2")))
-    assert "cannot be told" in text and "the model missed" not in text.partition("Where ")[0]
+    gap = followed("those with scores of 0 to 2")
+    text = words(opening(replace(gap, data=replace(gap.data, follow_up=gap.evaluation.follow_up))))
+    assert (
+        "cannot be told" in text and "% of cases" not in text and "the model missed" not in text.partition("Where ")[0]
+    )
 
 
 def test_a_group_that_the_model_fails_is_on_the_first_screen(metrics):
@@ -96,7 +99,7 @@ def test_the_methods_and_settings_name_only_what_applied(metrics):
         return words(sections["methods"]), {row[0] for row in sections["settings"][-1].rows}
 
     text, settings = said()
-    assert "FedAvg for 3 rounds" in text and "2 generations of 3 candidates" in text and "4 glowworms" in text
+    assert "FedAvg for 3 rounds" in text and "2 × 3 candidates" in text and "4 glowworms" in text
     assert {"elm.population", "evaluation.test_share", "federation.rounds"} <= settings
     assert (
         not {"federation.proximal_mu", "federation.concentration", "evaluation.outer_folds", "data.schema"} & settings

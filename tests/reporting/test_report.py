@@ -102,7 +102,7 @@ KINDS = {
     "better": (
         partial(with_verdict, "better", 0.05),
         ["These data support a change", "+0.050 (+0.030"],
-        ["cannot tell the"],
+        ["does not clearly rank"],
     ),
     "worse": (
         partial(with_verdict, "worse", -0.05),
@@ -111,7 +111,7 @@ KINDS = {
     ),
     "holdout_that_cannot_tell": (
         partial(with_verdict, "cannot_tell", 0.01),
-        ["do not support a change", "test rows like these", "20% of its rows aside", "prevalence of 2%", "GSO-ELM"],
+        ["do not support a change", "test rows like these", "20% of the rows aside", "prevalence of 2%", "GSO-ELM"],
         ["nested cross"],
     ),
     "no_verdict": (cutoff_label, ["No verdict", HOSTILE, "tiny\t< 5\t–"], ["Decision curve", "large enough"]),
