@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from conf.bounds import Checked, Choices, Device, Positive
+from conf.bounds import Checked, Choices, Device, NotNegative, Positive
 from conf.reading import Data, Reading
 from conf.settings import FederatedRun
 
@@ -98,6 +98,7 @@ class Join(Checked):
     share_totals: bool
     max_memory: Positive
     device: Device
+    max_epsilon: NotNegative | Literal["unlimited"] | None = None
 
     def __post_init__(self) -> None:
         if self.data.name != "file" or self.data.schema is not None:

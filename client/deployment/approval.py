@@ -12,6 +12,7 @@ from pathlib import Path
 from conf.deployment import Approve, DeployedRun
 from exchange.agreement import Proposal, digest_of
 from exchange.documents import check_code, read_document, write_document
+from reporting.privacy_words import guarantee
 from runs.command import compose
 from runs.console import print_text
 from runs.errors import UserError
@@ -52,6 +53,12 @@ def _list_digest(proposal: Proposal) -> str:
     return digest_of(sorted((site.name, site.key) for site in proposal.sites)).hex()
 
 
+def _terms_digest(proposal: Proposal) -> str:
+    """A yes to a private study is no yes to a study of the same sites with less noise or none."""
+    sites, privacy = _list_digest(proposal), proposal.settings.privacy
+    return digest_of(sites, privacy).hex() if privacy.epsilon else sites
+
+
 def _study_digest(proposal: Proposal) -> str:
     """Without the id, so that an answer holds for a coordinator who has stopped waiting and asks again."""
     return digest_of(proposal.title, proposal.settings, _list_digest(proposal)).hex()
@@ -65,12 +72,17 @@ def _default_settings() -> dict[str, object]:
 def describe(proposal: Proposal, own_name: str, cost: str) -> str:
     """The proposal in words. Nothing that the coordinator wrote can start a line of its own."""
     settings, usual = identity_of(proposal.settings), _default_settings()
-    keys = [key for key in settings if key in ALWAYS_SHOWN or (settings[key] != usual.get(key) and key not in IMPLIED)]
+    privacy = proposal.settings.privacy
+    always = ("deliver",) if privacy.epsilon else ALWAYS_SHOWN
+    keys = [key for key in settings if key in always or (settings[key] != usual.get(key) and key not in IMPLIED)]
     shown = [f"{key}={json.dumps(settings[key], separators=(',', ':'))}" for key in keys]
     masking = "masked" if proposal.settings.masking else "NOT masked: the coordinator sees each site's own"
     return "\n".join(
         [
             f"The coordinator proposes the study {proposal.label}. Its sums are {masking}.",
+            f"It is differentially private: {guarantee(privacy.epsilon, privacy.delta)}"
+            if privacy.epsilon
+            else "It is not differentially private.",
             "Its sites, with their check codes:",
             *(f"  {site.code}  {site.name}{' (this site)' * (site.name == own_name)}" for site in proposal.sites),
             f"Its settings: {' '.join(shown)}, and otherwise the defaults.",
@@ -99,7 +111,7 @@ class Approval:
 
     def knows_sites(self, proposal: Proposal) -> bool:
         """Whether this list of sites needs no further say."""
-        return self.mode == "all" or _list_digest(proposal) in self._approved.lists
+        return self.mode == "all" or bool({_list_digest(proposal), _terms_digest(proposal)} & self._approved.lists)
 
     def decide(self, proposal: Proposal, description: str) -> bool | None:
         """Whether the site takes part. Until the manager has answered, this gives None and may be called again."""
@@ -114,7 +126,7 @@ class Approval:
             self._ask(pending)
             return None
         if decision.accepted:
-            self._approved.lists.add(_list_digest(proposal))
+            self._approved.lists.add(_terms_digest(proposal))
             self._approved.studies.add(study)
             write_document(self.path, self._approved)
         self._pending, self._shown = None, description

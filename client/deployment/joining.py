@@ -44,7 +44,8 @@ def _check_file(settings: Join, invitation: Invitation) -> None:
     if (people := people_at(Site.from_dataset(settings.name, dataset))) < FEWEST_TO_TRAIN:
         say(
             f"\nThis site has {people} people with a label, and sums over fewer than {FEWEST_TO_TRAIN} come close to "
-            "single records. It will send none, but it gets each study's model and a report on its own rows."
+            "single records. It will send none, but it gets each study's model and a report on its own rows. "
+            "It does take part in a private study, whose noise protects them."
         )
 
 
@@ -74,6 +75,10 @@ def join(settings: Join) -> None:
         say(f"To be enrolled, send {site.folder / 'request.json'} to the coordinator.")
         say(f"This site's check code is {site.request.code}. The coordinator and the other sites will ask for it.")
         say(f"Everything that this site sends is listed in {site.ledger.sent}.")
+        if site.budget.limit is not None:
+            say(f"It takes part only in private studies, and has spent {site.budget}.")
+            if site.ledger.has_sent_sums:
+                say("It has also sent exact sums before. No budget covers those.")
         stop_on_sigterm()
         quieten_flower_log()
         site.approval.listen()

@@ -21,6 +21,7 @@ from runs.files import append, append_csv, as_columns, write, write_csv
 FORMAT_VERSION = 1
 EARLIER_STUDIES = "before the upgrade"  # an earlier release's sent.csv named no study
 SUMS = ("masked sums", "unmasked sums")
+NOISY = " with noise"  # ends the kind of a private study's sums
 HEADERS = ("time (UTC)", "study", "kind", "content", "bytes")
 
 
@@ -66,8 +67,8 @@ class _StudyTotals:
             "to (UTC)": self.last.time,
             "state": ending.get(self.last.kind, "no model received"),
             "messages": self.kinds.total(),
-            "with masked sums": self.kinds["masked sums"],
-            "with unmasked sums": self.kinds["unmasked sums"],
+            "with masked sums": self.kinds["masked sums"] + self.kinds["masked sums" + NOISY],
+            "with unmasked sums": self.kinds["unmasked sums"] + self.kinds["unmasked sums" + NOISY],
             "bytes": self.size,
             "terms": "; ".join(self.terms.values()),
         }
@@ -115,7 +116,7 @@ class Ledger:
 
     @property
     def has_sent_sums(self) -> bool:
-        """Whether any study has used this site's rows. A line that cannot be read may have."""
+        """Whether any study has had exact sums of this site's rows. A line that cannot be read may have."""
         return any(study.kinds[kind] for study in self._studies.values() for kind in (*SUMS, ""))
 
     def _count(self, entry: Entry) -> None:

@@ -15,15 +15,20 @@ from runs.progress import say
 # A message or an answer is held this many times over while it is decoded, or masked and encoded.
 COPIES = 8
 PROGRAM_BYTES = 500_000_000  # Python with its libraries loaded
+PRIVATE_BYTES = 200_000_000  # a private study works on a few people at a time
 
 
 def _expected_bytes(proposal: Proposal, site: Site) -> int:
+    if proposal.settings.privacy.epsilon:
+        return PROGRAM_BYTES + PRIVATE_BYTES
     families = federated_families().values()
     return PROGRAM_BYTES + max(family.peak_bytes(proposal.settings, site.schema, site) for family in families)
 
 
 def expected_cost(proposal: Proposal, site: Site) -> str:
     """An upper estimate from the settings, for the site's manager."""
+    if proposal.settings.privacy.epsilon:
+        return f"under 60 passes over the rows, and {_expected_bytes(proposal, site) / 1e9:.1f} GB of memory."
     settings, (size, generations) = proposal.settings, proposal.settings.search_size
     plan = plan_splits(settings.evaluation, settings.seed, [own.name for own in proposal.sites])
     rounds = len(plan.trained) * settings.federation.rounds

@@ -7,9 +7,11 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from client.deployment import approval, ledger
 from client.deployment.limits import MemoryLimit, expected_cost
-from client.deployment.results import Delivery, keep_results
+from client.deployment.privacy_budget import SiteBudget
+from client.deployment.private_session import PrivateSession
+from client.deployment.results import Delivery, PrivateResults, keep_private_results, keep_results
 from client.deployment.selection import History, Selection, Selector, describe_selection, people_at
-from client.deployment.session import Machine, Session
+from client.deployment.session import Machine, PlainSession
 from client.deployment.site_file import SiteFile
 from client.handlers import read_tasks
 from conf.deployment import Join
@@ -55,10 +57,11 @@ class Responder:
         self.file, self.selector = SiteFile(settings.data, invitation.schema), Selector(settings.name, key, self.folder)
         if self.ledger.has_sent_sums and not self.selector.path.exists():
             self.selector.save(History(first="unknown"))
+        self.budget = SiteBudget(self.folder, settings.max_epsilon)
         self._study = ""
         self._read: tuple[Start, Dataset] | None = None  # the file as it was at that start
         self._accepted: _Accepted | None = None
-        self._session: Session | None = None
+        self._session: PlainSession | PrivateSession | None = None
         self._unsaved: History | None = None
         self._unsent: tuple[bytes | None, _Outgoing] | None = None
 
@@ -116,7 +119,9 @@ class Responder:
                 dataset = self.file.read()
             except Refused:  # it may be half saved
                 return None
-            if not self.selector.is_still_in(dataset, session.rows):
+            if isinstance(session, PrivateSession):
+                session.use(dataset)
+            elif not self.selector.is_still_in(dataset, session.rows):
                 self._session = self._accepted = self._read = None
                 raise Refused(Refusal.OTHER_DATA)
         tasks = read_tasks(message.content)
@@ -124,7 +129,10 @@ class Responder:
         if self._unsaved:
             self.selector.save(self._unsaved)
             self._unsaved = None
-        return _Outgoing(answers, "masked sums" if session.masks else "unmasked sums", ledger.describe(tasks))
+        kind = ("masked sums" if session.masks else "unmasked sums") + ledger.NOISY * isinstance(
+            session, PrivateSession
+        )
+        return _Outgoing(answers, kind, ledger.describe(tasks))
 
     def _select(self, dataset: Dataset, proposal: Proposal, training: list[str]) -> Selection:
         return self.selector.select(dataset, [s.code for s in proposal.sites if s.name in training], proposal.id)
@@ -142,6 +150,7 @@ class Responder:
         self._turn_to(proposal)
         if not proposal.settings.masking and not self.settings.accept_unmasked:
             raise Refused(Refusal.UNMASKED)
+        self.budget.admit(proposal)
         nobody = site_without_rows(self.request.name, self.invitation.schema)  # the file is read later
         self.machine.memory.check_study(proposal, nobody)
         description = approval.describe(proposal, self.request.name, expected_cost(proposal, nobody))
@@ -153,8 +162,10 @@ class Responder:
             self._read = None
             self._read = start, self.file.read()
             say(f"This site takes part in {proposal.label}, and has read its file anew.")
-        trains = people_at(self._select(self._read[1], proposal, []).eligible) >= FEWEST_TO_TRAIN
-        key, shares = X25519PrivateKey.generate(), self.settings.share_totals
+        # In a private study the noise protects a small site's people, and its size must not show.
+        is_private = proposal.settings.privacy.epsilon is not None
+        trains = is_private or people_at(self._select(self._read[1], proposal, []).eligible) >= FEWEST_TO_TRAIN
+        key, shares = X25519PrivateKey.generate(), self.settings.share_totals and not is_private
         acceptance = Acceptance(self.request.name, key.public_key().public_bytes_raw().hex(), trains, shares)
         self._accepted = _Accepted(start, acceptance.signed(self.key, digest_of(start)), key)
         part = f"trains and {'shares' if shares else 'hides'} its totals" if trains else "is too small to train"
@@ -171,25 +182,38 @@ class Responder:
         if accepted.acceptance not in agreement.acceptances or not accepted.acceptance.trains:
             raise Refused(Refusal.WRONG_SITES)
         proposal, dataset = accepted.start.proposal, self._read[1]
+        if proposal.settings.privacy.epsilon:
+            self._session = PrivateSession(
+                self.request.name, proposal, agreement, accepted.mask_key, self.machine, self.budget
+            )
+            self._session.use(dataset)
+            self._unsaved = None
+            say(cost := f"The study costs ε = {self.budget.charge_of(proposal).epsilon:.4g}, however often it resumes.")
+            return _Outgoing(wire.encode(Ready("")), "checksum", f"an empty checksum. {cost}")
         rows = self._select(dataset, proposal, agreement.training)
-        self._session = Session(proposal, agreement, accepted.mask_key, rows, self.machine)
+        self._session = PlainSession(proposal, agreement, accepted.mask_key, rows, self.machine)
         self._unsaved = rows.history
         say(used := describe_selection(rows))
         content = f"a keyed checksum that shows only whether this site's rows change. Not sent: {used}"
         return _Outgoing(wire.encode(Ready(rows.fingerprint)), "checksum", content)
 
     def _keep(self, delivery: Delivery) -> _Outgoing:
-        proposal, rows = delivery.proposal, self._session.rows if self._session else None
+        proposal, rows = delivery.proposal, self._session.rows if isinstance(self._session, PlainSession) else None
         self._accepted = self._read = None
         self._turn_to(proposal)
         if not self.approval.knows_sites(proposal):
             raise Refused(Refusal.WRONG_SITES)
         self.machine.memory.check_models(delivery.results.fitted)
-        if rows is None or rows.fingerprint != delivery.fingerprint:
-            try:
-                rows = self._select(self.file.read(), proposal, delivery.training)
-            except Refused:
-                rows = None
-        say(keep_results(delivery, rows, self.folder / "results" / proposal.label))
+        path = self.folder / "results" / proposal.label
+        if isinstance(delivery.results, PrivateResults):
+            say(f"{keep_private_results(delivery.results, path)}\nThis site has now spent {self.budget}.")
+            self.budget.close(proposal)
+        else:
+            if rows is None or rows.fingerprint != delivery.fingerprint:
+                try:
+                    rows = self._select(self.file.read(), proposal, delivery.training)
+                except Refused:
+                    rows = None
+            say(keep_results(delivery, delivery.results, rows, path))
         self.approval.finish(proposal)
         return _Outgoing(b"received", "receipt", "that the final model has arrived")

@@ -45,17 +45,33 @@ class Results:
 
 
 @dataclass(frozen=True)
+class PrivateResults:
+    """A private study's model and results. They hold noise already, so every site may have them."""
+
+    model: SavedModel
+    metrics: Metrics
+
+    def __post_init__(self) -> None:
+        family_named(self.model.fitted.kind)  # it becomes the name of a folder
+
+    @property
+    def fitted(self) -> list[Fitted]:
+        """Every model among these."""
+        return [self.model.fitted]
+
+
+@dataclass(frozen=True)
 class Delivery:
     """A finished study, as it is sent to one site."""
 
     proposal: Proposal
     training: list[str]
-    fingerprint: str  # of the rows that this site used; empty if it did not train
-    results: Results
+    fingerprint: str  # of the rows that this site used; empty if it did not train, or the study is private
+    results: Results | PrivateResults
 
 
-def _own_metrics(delivery: Delivery, site: Site) -> Metrics:
-    settings, results, own = delivery.proposal.settings, delivery.results, LocalFederation([site])
+def _own_metrics(delivery: Delivery, results: Results, site: Site) -> Metrics:
+    settings, own = delivery.proposal.settings, LocalFederation([site])
     summary = replace(results.summary, sites=[site.name])
     score = replace(results.score, grouping=replace(results.score.grouping, sites=[site.name]))
     if site.name not in delivery.training:  # so every row can test the final models
@@ -74,13 +90,21 @@ def _own_metrics(delivery: Delivery, site: Site) -> Metrics:
     )
 
 
-def keep_results(delivery: Delivery, rows: Selection | None, path: Path) -> str:
+def keep_results(delivery: Delivery, results: Results, rows: Selection | None, path: Path) -> str:
     """Saves the model and the site's own report, unless they are there. Gives what to tell the user."""
     folder = RunFolder(path)
     if not folder.finished:
-        save_models(delivery.results.models, delivery.results.delivered, path)
+        save_models(results.models, results.delivered, path)
         # With other rows, the site can no longer tell which of them the model has never seen.
         if rows is None or delivery.fingerprint not in ("", rows.fingerprint):
             return f"The study's model is in {path}. This site's file has changed since, so it has no report."
-        finish_run(folder, _own_metrics(delivery, rows.used if delivery.fingerprint else rows.whole))
+        finish_run(folder, _own_metrics(delivery, results, rows.used if delivery.fingerprint else rows.whole))
     return f"The study is finished. Its model and this site's own report are in {path}"
+
+
+def keep_private_results(results: PrivateResults, path: Path) -> str:
+    """Saves the model and the whole study's report, unless they are there. Gives what to tell the user."""
+    if not (folder := RunFolder(path)).finished:
+        save_models({results.model.fitted.kind: results.model}, results.model.fitted.kind, path)
+        finish_run(folder, results.metrics)
+    return f"The study is finished. Its model and its report are in {path}"

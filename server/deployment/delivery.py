@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from client.deployment.results import Delivery, Results
+from client.deployment.results import Delivery, PrivateResults, Results
 from conf.deployment import Deliver
 from exchange import wire
 from exchange.agreement import Proposal
@@ -27,7 +27,7 @@ class Deliveries:
 
     proposal: Proposal
     fingerprints: dict[str, str]  # of the sites that trained
-    results: Results
+    results: Results | PrivateResults
     received: list[str] = field(default_factory=list)
 
     def recipients(self, folder: CoordinatorFolder) -> list[str]:

@@ -7,8 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from client.deployment.results import Results
+from client.deployment.results import PrivateResults, Results
 from conf.deployment import DeployedRun
+from data.schema import Schema
 from evaluation.metrics import Deployment, Metrics
 from exchange.agreement import Proposal
 from exchange.documents import Request, write_document
@@ -17,6 +18,7 @@ from learners.cnn_lstm.memory import refuse_beyond_memory
 from learners.cnn_lstm.rounds import Trainer
 from learners.cnn_lstm.space import decode
 from learners.cnn_lstm.stopping import check_rounds
+from learners.private.fitting import require_private_family
 from learners.scoring import score_at_sites
 from reporting.disclosure import require_reportable, withhold_from_search, withhold_small_counts
 from reporting.outputs import finish_once, reopen_run
@@ -30,6 +32,7 @@ from server.deployment.control import flower_run
 from server.deployment.federation import DeployedFederation, require_enough
 from server.deployment.folder import CoordinatorFolder, open_folder
 from server.deployment.sites import RemoteSites
+from server.private_study import PrivateStudy
 from server.study import FederatedStudy, require_known_family
 
 SHARE_TRAINED_WHEN_STOPPING_EARLY = 0.3
@@ -138,17 +141,35 @@ def _study(study: FederatedStudy, federation: DeployedFederation, proposal: Prop
     return metrics
 
 
+def _private_study(
+    settings: DeployedRun, schema: Schema, federation: DeployedFederation, proposal: Proposal, run: RunFolder
+) -> Metrics:
+    say(f"The private study {proposal.label} runs at {', '.join(federation.sites)}.")
+    say(f"Writing to {run.path}. If stopped, the same command with this out= resumes, and spends nothing twice.")
+    study = PrivateStudy(federation, settings, schema, run, seeded=False)
+    metrics = replace(study.results(run), deployment=Deployment(federation.sites, federation.masked))
+    results = PrivateResults(study.model, metrics)
+    write_document(run.path / delivery.FILE, delivery.Deliveries(proposal, federation.fingerprints, results))
+    return metrics
+
+
 def _run(settings: DeployedRun, folder: CoordinatorFolder, earlier: _Participants | None) -> dict[str, Any]:
     sites = _chosen_sites(settings, folder, earlier)
     settings, proposal = _with_clients(settings, len(sites)), propose(settings, sites, earlier.study if earlier else "")
     require_known_family(settings)
-    refuse_beyond_memory(settings, folder.invitation.schema, len(sites))
+    if settings.privacy.epsilon:
+        require_private_family(settings)
+    else:
+        refuse_beyond_memory(settings, folder.invitation.schema, len(sites))
     with flower_run(folder) as api:
         federation = DeployedFederation(RemoteSites(api, folder, sites, settings.deadline), proposal)
         now = _Participants(proposal.id, {site.code: federation.fingerprints.get(site.name, "") for site in sites})
         for site in sites:
             if earlier and earlier.fingerprints[site.code] != now.fingerprints[site.code]:
                 raise UserError(f"{site.name} {Refusal.OTHER_DATA.explanation}")
+        if settings.privacy.epsilon:
+            private = partial(_private_study, settings, folder.invitation.schema, federation, proposal)
+            return finish_once(settings, now.checksums, private)
         study = FederatedStudy(federation, settings, folder.invitation.schema)
         return finish_once(settings, now.checksums, partial(_study, study, federation, proposal))
 
