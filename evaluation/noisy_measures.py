@@ -15,6 +15,7 @@ from evaluation.metrics import Comparison, ModelResults
 from evaluation.noisy_counts import Noisy
 from runs.arrays import Array
 
+WIDEST_REACH = 0.25  # of an AUC's interval: a wider one could span all from guessing to perfect
 SHARES = np.linspace(0, 1, 2001)
 # By the number of scorers: each one's placement, and then the model's less the rule's.
 CONTRASTS = {1: np.array([[1.0]]), 2: np.array([[1.0, 0], [0, 1], [1, -1]])}
@@ -102,7 +103,7 @@ class NoisyTest:
             squares = np.clip(squares, 0, people.total * (signs @ signs) ** 2 / 4) + self.sizes.max() / 4
             of_noise = noise**2 * signs @ signs + (mean * people.total_error) ** 2
             value, variance = value + mean, variance + (self.sizes.max() * squares + of_noise) / people.total**2
-        return _within(value, variance, -1 if signs.sum() == 0 else 0)
+        return _within(value, variance, -1 if signs.sum() == 0 else 0) if Z * variance**0.5 <= WIDEST_REACH else None
 
     def results(self, scorer: int, counts: tuple[int, int], prevalence: float, estimable: bool) -> ModelResults:
         """One scorer's measures, given the test people and the positives among them."""

@@ -5,7 +5,7 @@ from math import exp
 from evaluation.metrics import Metrics
 from evaluation.outcomes import SCORE_RULE
 from evaluation.privacy import PrivacyReport
-from reporting.wording import listed, percent, signed, with_interval
+from reporting.wording import fraction, listed, percent, signed, with_interval
 
 NOT_BOUGHT = (
     "There are no results by site, sex or age, no curves, no table of who took part, and no ranking of the inputs.",
@@ -45,7 +45,10 @@ def _how_good(metrics: Metrics) -> str:
         text += f", which was set to catch about {percent(wanted)} of the cases"
     text += f". It was tested on about {entry.n:,} people that it never trained on."
     for measure, name in names.items():
-        text += f" Its {name} is {with_interval(entry, measure)}." * bool(entry.estimate(measure))
+        if own := entry.estimate(measure):
+            # Noise can carry an estimate up to 1, which must not read as a perfect model.
+            figure = f"{fraction(own.low)} or more" if own.value == 1 else with_interval(entry, measure)
+            text += f" Its {name} is {figure}."
     hidden = [name for measure, name in names.items() if not entry.estimate(measure)]
     if hidden and not (metrics.data.follow_up and metrics.data.follow_up.gap):
         text += f" The noise hides its {listed(hidden)}. {MORE}"
