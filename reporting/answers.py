@@ -19,7 +19,7 @@ FEW_TEST_ROWS = 500
 
 def _at_its_threshold(versus: Comparison | None) -> str:
     """The verdict is about ranking, but a clear difference in mistakes matters more to a clinic."""
-    rates = {"misses {} cases": versus.recall, "flags {} needlessly": versus.specificity} if versus else {}
+    rates = {"misses {} cases": versus.recall, "raises {} false alarms": versus.specificity} if versus else {}
     clear = [
         words.format("fewer" if own.low > 0 else "more")
         for words, own in rates.items()
@@ -139,7 +139,7 @@ def _whether_federating_helped(metrics: Metrics) -> str | None:
     if alone and (omitted := metrics.main.n - alone.n):
         sentences.append(f"{omitted:,} test rows are at sites with too few of a class to train alone.")
     if (pooled := metrics.federation_versus.get("pooled")) and pooled.auc:
-        sentences.append(f"Against training on pooled rows, it differs by {signed(pooled.auc)}.")
+        sentences.append(f"Against training on pooled rows, AUC within sites differs by {signed(pooled.auc)}.")
     if sentences and has_artificial_sites(metrics):
         sentences.append(
             "The sites are artificial, dealt at random from one data set; real sites differ in other ways."
@@ -216,5 +216,8 @@ def caveats(metrics: Metrics) -> list[str]:
         how = "are prorated from the answers given" if is_prorated else "are left out"
         notes.append(f"Blank answers leave the rule undecided for {undecided:,} test rows; their scores {how}.")
     if repeated := data.test_rows_repeating_a_training_row:
-        notes.append(f"{repeated:,} test rows equal a training row at another site. Copies would flatter the models.")
+        notes.append(
+            f"{repeated:,} test rows equal a training row at another site. With few inputs that happens by chance, "
+            "but true copies would flatter the models."
+        )
     return notes
