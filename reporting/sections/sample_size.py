@@ -11,10 +11,11 @@ from reporting.wording import count, number, percent
 USUAL_FEWEST_TESTED = 100  # of each label
 
 
-def _about(rows: int) -> str:
+def _about(rows: int, tested: int) -> str:
     """Rounded up to two figures, since the arithmetic is no surer than that."""
     unit: int = 10 ** max(len(str(rows)) - 2, 0)
-    return f"about {ceil(rows / unit) * unit:,}"
+    rounded = ceil(rows / unit) * unit
+    return f"about {rounded:,} test rows like these, or {rounded - tested:,} more"
 
 
 def _to_learn(metrics: Metrics, size: DevelopmentSize) -> list[Block]:
@@ -61,12 +62,12 @@ def _to_settle(metrics: Metrics, size: VerdictSize) -> Text:
     else:
         text = (
             f"To show an AUC difference of {size.worthwhile} from the questionnaire would take "
-            f"{_about(size.for_worthwhile)} test rows like these: {_about(size.for_worthwhile - tested)} more."
+            f"{_about(size.for_worthwhile, tested)}."
         )
     if difference and size.for_observed and size.for_observed > tested:
         text += (
             f" If the true difference is the {number(difference.value, sign='+')} seen here, settling the verdict "
-            f"would take {_about(size.for_observed)} test rows: {_about(size.for_observed - tested)} more."
+            f"would take {_about(size.for_observed, tested)}."
         )
     text += " Such a study would have an 80% chance of a verdict." * ("would take" in text)
     if metrics.evaluation.name == "holdout":
