@@ -150,7 +150,7 @@ class DataSummary:
     external_label_meaning: str | None = None
     external_is_synthetic: bool | None = None
     repeats_across_sites: int | None = None
-    test_rows_repeating_a_training_row: int | None = None
+    test_rows_repeating_a_training_row: int | None = None  # 0 unless that is beyond chance
     test_patterns_seen_in_training: float | None = None
 
 

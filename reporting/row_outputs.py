@@ -46,6 +46,22 @@ def write_scored_rows(path: Path, scored: ScoredRows, ids: Array, rows: Array, s
     write_csv(path, {name: column[in_file_order].tolist() for name, column in columns.items()})
 
 
+def _equal_pairs(codes: Array) -> float:
+    sizes = np.unique(codes, return_counts=True)[1]
+    return float(sizes @ (sizes - 1.0) / 2)
+
+
+def _copied_across_sites(copy: Array, cohort: Cohort) -> bool:
+    """Whether rows at two sites are equal clearly more often than those of two people at one site."""
+    rows = np.concatenate(
+        [cohort.rows_by_site[site.name][np.unique(site.records.person, return_index=True)[1]] for site in cohort.sites]
+    )
+    copy, site = copy[rows], cohort.site_of_row[rows]
+    equal_within, pairs_within = _equal_pairs(copy * len(cohort.sites) + site), _equal_pairs(site)
+    expected = equal_within * (len(rows) * (len(rows) - 1) / 2 - pairs_within) / max(pairs_within, 1)
+    return bool(_equal_pairs(copy) - equal_within > 1.5 * expected + 3 * np.sqrt(expected + 1))
+
+
 def with_row_facts(metrics: Metrics, cohort: Cohort) -> Metrics:
     """Adds the files, and how far rows repeat across sites and splits."""
     records, external = cohort.dataset.records, cohort.external
@@ -67,7 +83,7 @@ def with_row_facts(metrics: Metrics, cohort: Cohort) -> Metrics:
         external_label_meaning=external.label.meaning if external else None,
         external_is_synthetic=external.synthetic if external else None,
         repeats_across_sites=int(elsewhere.sum()),
-        test_rows_repeating_a_training_row=repeated,
+        test_rows_repeating_a_training_row=repeated if _copied_across_sites(copy, cohort) else 0,
         test_patterns_seen_in_training=familiar / tested,
     )
     return replace(metrics, data=data)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from types import GenericAlias
-from typing import Any, ClassVar, Protocol, TypeVar, cast
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import yaml
 from filelock import FileLock, Timeout
@@ -89,12 +89,13 @@ class RunFolder:
         """What `compute` gave before the run was stopped, or else what it gives now."""
         path = self.path / "checkpoints" / f"{name}.json"
         # Only a wrapper takes this setting, which keeps a diverged trial's fitness of −∞.
-        codec: TypeAdapter[Any] = TypeAdapter(GenericAlias(list, kind), config=ConfigDict(ser_json_inf_nan="constants"))
+        listed: Any = GenericAlias(list, kind)
+        codec: TypeAdapter[list[T]] = TypeAdapter(listed, config=ConfigDict(ser_json_inf_nan="constants"))
         if not path.exists():
             write(path, codec.dump_json([compute()]))
         # Fresh results are read back too, so a resumed run continues from the very same values.
         try:
-            return cast(T, codec.validate_json(path.read_bytes())[0])
+            return codec.validate_json(path.read_bytes())[0]
         except ValueError as error:
             raise UserError(f"{path} is damaged. Delete it and run the same command again.") from error
 

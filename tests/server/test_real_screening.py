@@ -36,7 +36,7 @@ def test_different_people_with_equal_answers_are_not_repeats(tmp_path, items):
     metrics = study(
         tmp_path, case, frame, *ALONE[:2], "evaluation=nested", "evaluation.outer_folds=2", "elm.iterations=8"
     )
-    assert metrics["data"]["people"] == 3000
+    assert metrics["data"]["people"] == 3000 and metrics["data"]["test_rows_repeating_a_training_row"] == 0
     for name in MODELS:
         expected = roc_auc_score(frame.label, frame[case.names].sum(axis=1))
         assert metrics["models"][name]["auc"] == pytest.approx(expected, abs=0.04 if name == "gso_elm" else 0.01)
