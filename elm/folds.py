@@ -13,6 +13,8 @@ from elm.readout import logistic, penalised, solver
 from runs.arrays import Array
 
 SMOTE_NEIGHBOURS = 5
+# Of the objective. A fold's scores are only ranked or counted, so they need not be as exact as a final model's.
+START_TOLERANCE, FOLD_TOLERANCE = 1e-2, 1e-6
 
 
 def row_weights(labels: Array, balance: Balance) -> Array:
@@ -92,8 +94,8 @@ class Folds:
         """The problem is convex, so starting from the fit on all rows changes a fold's speed, not its result."""
         sizes = [block.stop - block.start for block in self.blocks]
         by_fold = np.repeat(self.trains_on, sizes, axis=1) * self.weights
-        start = logistic(design, self.labels, by_fold.mean(axis=0), penalty)
-        return [logistic(design, self.labels, weights, penalty, start)[0] for weights in by_fold]
+        start = logistic(design, self.labels, by_fold.mean(axis=0), penalty, tolerance=START_TOLERANCE)
+        return [logistic(design, self.labels, weights, penalty, start, FOLD_TOLERANCE)[0] for weights in by_fold]
 
     def scores(self, design: Array, readout: ElmReadout, penalty: float) -> Array:
         """Each real row's score from the fold that left it out. `design` is the hidden layer of `inputs`."""

@@ -51,6 +51,7 @@ def logistic(
     row_weights: Array,
     penalty: float,
     start: tuple[Array, Solver] | None = None,
+    tolerance: float = TOLERANCE,
 ) -> tuple[Array, Solver]:
     """Minimises Σ weight·cross-entropy + penalty·‖β‖²/2 by Newton's method.
 
@@ -81,8 +82,8 @@ def logistic(
         if gradient @ step > GOOD_PROGRESS * last_gain:
             solve = hessian(error)
             step = solve(gradient)
-        if (last_gain := gradient @ step) <= TOLERANCE * value:
-            break
+        if (last_gain := gradient @ step) <= tolerance * value:
+            return weights - step, solve
         shift = signs * (design @ step)
         # Halve the step until it helps. Far from the optimum, double it while that helps more.
         length = 1.0
