@@ -9,8 +9,6 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-_where_positive = torch.ops.aten.threshold_backward.default
-
 
 class Layer(Protocol):
     def forward(self, x: Tensor) -> Tensor: ...
@@ -48,7 +46,7 @@ class Convolution:
 
     def backward(self, gradient: Tensor) -> Tensor:
         if self.relu:
-            gradient = _where_positive(gradient, self.output, 0)
+            gradient = self.output.sign_().mul_(gradient)  # the next layer has its own copy
         torch.sum(torch.matmul(gradient, self.patches.mT), 0, out=self.gradient)
         if self.first:
             return gradient  # nobody needs the gradient of the records

@@ -44,7 +44,7 @@ class _Workspace:
         self.by_inputs, self.last_by_hidden = by_joined[:-1, :, hidden:-1], by_joined[-1, :, :hidden]
         shared = (gates, *by_gate.unbind(2), cells[:-1], self.squashed)
         self.forward_steps = list(zip(*shared, joined[:-1], cells[1:], self.outputs, strict=True))
-        backward = (*shared, joined[:-1].mT, by_joined[:-1], by_joined[1:, :, :hidden])
+        backward = (*shared, gates.mT, joined[:-1], by_joined[:-1], by_joined[1:, :, :hidden])
         self.backward_steps = list(zip(*backward, strict=True))[::-1]
 
 
@@ -105,9 +105,10 @@ class Lstm:
         space, transposed, by_readout = self.space, self.weight.mT.contiguous(), gradient[0]
         by_cell, scratch, zero = space.by_cell.zero_(), space.scratch, self.zero
         space.last_by_hidden.copy_(by_readout)
+        by_transposed = torch.empty_like(transposed)  # whose rows, unlike the weights', fill whole vector registers
         with fastest_products(transposed.numel() * gradient.shape[3]):
             for count, step in enumerate(space.backward_steps):
-                gates, i, f, g, o, previous, squashed, joined, by_joined, by_hidden = step
+                gates, i, f, g, o, previous, squashed, gates_by_row, joined, by_joined, by_hidden = step
                 if self.summed and count:
                     by_hidden.add_(by_readout)
                 # Each gate's value gives way to the gradient of its pre-activation.
@@ -118,6 +119,7 @@ class Lstm:
                 _times_tanh_slope(scratch, g, grad_input=g)
                 torch.addcmul(zero, by_cell.mul_(f), previous, value=0.5, out=scratch)
                 torch.addcmul(scratch, scratch, f, value=-1, out=f)
-                self.gradient.baddbmm_(gates, joined, beta=min(count, 1))
+                by_transposed.baddbmm_(joined, gates_by_row, beta=min(count, 1))
                 torch.bmm(transposed, gates, out=by_joined)
+        self.gradient.copy_(by_transposed.mT)
         return space.by_inputs
