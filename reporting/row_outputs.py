@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from data.cohort import Cohort
 from data.people import find_blocks, row_hashes
@@ -12,7 +11,7 @@ from data.score_rule import score_sum
 from data.splitting import TEST
 from evaluation.metrics import Metrics
 from evaluation.outcomes import SCORE_RULE, ScoredRows
-from runs.arrays import Array
+from runs.arrays import Array, sigmoid
 from runs.files import write_csv
 
 
@@ -35,7 +34,7 @@ def write_scored_rows(path: Path, scored: ScoredRows, ids: Array, rows: Array, s
         "site": np.array(scored.grouping.sites, dtype=object)[held_out.site],
         "fold": np.array(splits, dtype=object)[held_out.fold],
         "label": held_out.records.labels,
-        **{name: expit(own.log_odds) for name, own in scored.scores.items()},
+        **{name: sigmoid(own.log_odds) for name, own in scored.scores.items()},
     }
     if score := score_sum(held_out.schema):
         columns[SCORE_RULE] = score.prorated(held_out.records.values).astype(int)

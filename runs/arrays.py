@@ -40,7 +40,8 @@ def distinct_rows(matrix: Array) -> tuple[Array, Array]:
 
 
 def sigmoid(logits: Array) -> Array:
-    return np.asarray(np.exp(-np.logaddexp(0.0, -logits)))
+    with np.errstate(invalid="ignore"):  # a row that was not scored stays NaN
+        return np.asarray(np.exp(-np.logaddexp(0.0, -logits)))
 
 
 def logit(probability: float) -> float:

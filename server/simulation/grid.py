@@ -1,5 +1,6 @@
 """A Flower grid whose nodes are simulated sites."""
 
+import time
 from collections.abc import Iterable
 from itertools import count
 from math import ceil
@@ -7,15 +8,28 @@ from math import ceil
 from flwr.app import Message, RecordDict
 from flwr.serverapp import Grid
 
+from client.handlers import answer
 from data.site import Site
 from exchange import messages
 from exchange.flower_internals import Run, simulated_run
-from server.simulation.workers import Unit, Workers, answer_units
+from server.simulation.workers import Workers
 
 FIRST_NODE = 2  # node 1 is the coordinator
 # Sites answer in blocks that do not depend on the workers, so neither does the rounding.
 SMALLEST_BLOCK, MOST_BLOCKS = 8, 16
 FEW_TASKS = 3  # so few would leave a core idle, unless the sites answer in at least two blocks
+
+# A request, and the positions of the sites that answer it together.
+Unit = tuple[RecordDict, list[int]]
+
+
+def answer_units(sites: list[Site], units: list[Unit]) -> list[tuple[RecordDict, float]]:
+    """Each unit's reply, and the seconds that it took."""
+    replies = []
+    for content, positions in units:
+        started = time.perf_counter()
+        replies.append((answer([sites[position] for position in positions], content), time.perf_counter() - started))
+    return replies
 
 
 class SimulatedGrid(Grid):
@@ -30,8 +44,10 @@ class SimulatedGrid(Grid):
         workers.host(sites)
 
     def _run_units(self, units: dict[tuple[str, int], Unit]) -> dict[tuple[str, int], RecordDict]:
-        """Longest first to the least loaded worker, going by what each unit took last round."""
-        seconds = {key: self._seconds.get(key, 1e-3) for key in units}
+        """Longest first to the least loaded worker, going by what each unit took last round, or else its size."""
+        seconds = self._seconds
+        if not units.keys() <= seconds.keys():
+            seconds = {key: content[key[0]].count_bytes() * len(sites) + 1 for key, (content, sites) in units.items()}
         shares: list[list[tuple[str, int]]] = [[] for _ in range(self.workers.count)]
         for key in sorted(units, key=lambda key: -seconds[key]):
             min(shares, key=lambda share: sum(seconds[taken] for taken in share)).append(key)
@@ -40,9 +56,10 @@ class SimulatedGrid(Grid):
             for worker, share in enumerate(shares)
             if share
         ]
-        done = {key: result for share, wait in pending for key, result in zip(share, wait(), strict=True)}
+        # This process is the last worker, and must not wait for the others before it starts.
+        done = {key: result for share, wait in pending[::-1] for key, result in zip(share, wait(), strict=True)}
         self._seconds = {key: took for key, (_, took) in done.items()}
-        return {key: content for key, (content, _) in done.items()}
+        return {key: done[key][0] for key in units}
 
     def _answer(self, sent: list[Message]) -> list[Message]:
         """All of `sent` have the same content."""

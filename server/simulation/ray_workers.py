@@ -38,7 +38,7 @@ class _Worker:
         self.hosted: Any = None
         self.sites: list[Site] = []
         collect_garbage_rarely()
-        importlib.import_module("client.handlers")
+        importlib.import_module("server.simulation.grid")
         importlib.import_module("learners.cnn_lstm.training")
 
     def run(self, hosted: list[Any], call: bytes) -> Any:
@@ -84,19 +84,16 @@ def _start(address: str | None, cores: int) -> None:
 
 
 class RayWorkers:
-    """One Ray actor for each core, on a Ray of our own or on the user's cluster."""
+    """Ray actors with a core each, on a Ray of our own or on the user's cluster."""
 
-    def __init__(self, engine: Engine, device: str) -> None:
-        from joblib import cpu_count  # heeds a container's limit
-
-        own = engine.address is None
-        self.count = engine.workers or min(cpu_count(), MOST_WORKERS_BY_DEFAULT)
-        _start(engine.address, self.count)
+    def __init__(self, address: str | None, count: int, device: str) -> None:
+        own, self.count = address is None, count
+        _start(address, count)
         import ray
 
         resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
         if not own:
-            self.count = min(engine.workers or MOST_WORKERS_BY_DEFAULT, int(resources.get("CPU", 0)))
+            self.count = min(count, int(resources.get("CPU", 0)))
         if self.count == 0 or (device != "cpu" and not resources.get("GPU")):
             raise UserError(f"device={device}, but Ray has no {'CPU' if device == 'cpu' else 'GPU'} to run on.")
         worker: Any = ray.remote(_Worker)
@@ -141,4 +138,10 @@ def ray_workers(engine: Engine, device: str) -> Workers:
             raise UserError("Ray is not installed, so engine.address cannot be used. Install it, or use engine=local.")
         say("Ray is not installed, so the study runs in this one process, as with engine=local.")
         return InProcess()
-    return RayWorkers(engine, device)
+    if engine.address is not None:
+        return RayWorkers(engine.address, engine.workers or MOST_WORKERS_BY_DEFAULT, device)
+    from joblib import cpu_count  # heeds a container's limit
+
+    # This process would only wait for the workers, so it is one of them. That saves loading everything once more.
+    others = (engine.workers or min(cpu_count(), MOST_WORKERS_BY_DEFAULT)) - 1
+    return InProcess(RayWorkers(None, others, device) if others else None)

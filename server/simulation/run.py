@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from conf.settings import Simulate
 from data.cohort import Cohort
@@ -38,11 +40,13 @@ TRAINED_ON = {"pooled": "pooled data", "site_alone": "each site's own data"}
 
 
 def _start_workers(settings: Simulate) -> Workers:
-    if settings.engine.name == "local":
-        return InProcess()
-    with ThreadPoolExecutor(1) as meanwhile:  # Ray's start-up is mostly waiting
-        meanwhile.submit(import_module, "elm.classifier")
-        return ray_workers(settings.engine, settings.device)
+    """Also loads the slow libraries, while Ray's processes start and load theirs."""
+    is_worker = settings.engine.address is None
+    modules = ["learners.cnn_lstm.search", *["learners.cnn_lstm.training"] * is_worker]
+    with ThreadPoolExecutor(1) as meanwhile:
+        for module in (*modules, *["elm.track"] * settings.compare.gso_elm):
+            meanwhile.submit(import_module, module)
+        return InProcess() if settings.engine.name == "local" else ray_workers(settings.engine, settings.device)
 
 
 class _Scorer:
@@ -53,14 +57,15 @@ class _Scorer:
         self.pending: dict[str, list[Callable[[], Scores]]] = {}
 
     def _submit(self, name: str, worker: int, function: Callable[..., Scores], *arguments: object) -> None:
-        self.pending.setdefault(name, []).append(self.workers.submit(worker % self.workers.count, function, *arguments))
+        self.pending.setdefault(name, []).append(cache(self.workers.submit(worker, function, *arguments)))
 
     def __call__(self, split: Split, fit: Fit) -> None:
         if split not in self.cohort.plan.tested:
             return
-        for worker, (name, trained) in enumerate(fit.families.items()):
-            self._submit(name, worker, score_split, split, trained.final)
-        self._submit(CHOSEN, 0, score_split, split, fit.chosen)
+        # The first worker is another process where there is one, so it works while this one fits the ELM.
+        for name, trained in fit.families.items():
+            self._submit(name, 0, score_split, split, trained.final)
+        self.pending.setdefault(CHOSEN, []).append(self.pending[fit.choice.family][-1])
         if self.settings.compare.pooled:
             self._submit("pooled", 0, comparisons.pooled, split, fit.chosen, self.settings)
         if self.settings.compare.site_alone and not split.test_sites:
@@ -71,6 +76,8 @@ class _Scorer:
                 )
 
     def scores(self) -> dict[str, Scores]:
+        for wait in self.pending.get("site_alone", [])[self.workers.count - 1 :: self.workers.count]:
+            wait()  # this process's own part, before it waits for the others'
         return {name: Scores.joined([wait() for wait in waits]) for name, waits in self.pending.items()}
 
 
@@ -86,7 +93,14 @@ def _compared(metrics: Metrics, scored: ScoredRows, name: str) -> ModelResults |
 def _study(settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
     refuse_beyond_memory(settings, cohort.dataset.schema, len(cohort.sites))
     workers = _start_workers(settings)
-    from elm.track import describe_selection, fit_elm  # slow to import, so it loads while the workers do
+    # As in Ray's workers, so that it does not matter which process takes a task.
+    with threadpool_limits(1, "blas"):
+        return _study_on(workers, settings, cohort, folder)
+
+
+def _study_on(workers: Workers, settings: Simulate, cohort: Cohort, folder: RunFolder) -> Metrics:
+    if settings.compare.gso_elm:
+        from elm.track import describe_selection, fit_elm  # slow to import
 
     schema, plan, scorer, elms = cohort.dataset.schema, cohort.plan, _Scorer(settings, cohort, workers), {}
     study = FederatedStudy(SimulatedFederation(SimulatedGrid(cohort.sites, workers)), settings, schema)

@@ -68,7 +68,7 @@ def unbroken(tmp_path_factory):
 
 
 def test_ray_gives_the_in_process_result_on_loopback_though_a_worker_is_killed(unbroken, tmp_path):
-    with held(1, tmp_path, "engine.workers=2") as run:
+    with held(1, tmp_path, "engine.workers=3") as run:
         family = run.children(recursive=True)
         connections = about_each((run, *family), psutil.Process.net_connections)
         listening = {c.laddr.ip for _, own in connections for c in own if c.status == psutil.CONN_LISTEN}
