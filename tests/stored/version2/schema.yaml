@@ -1,0 +1,2 @@
+extends: qchat10
+synthetic: true
