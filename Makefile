@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench bench-privacy install
+.PHONY: run test lint bench bench-search bench-privacy install
 
 run: install
 	$(BIN)/python -m server.simulate $(ARGS)
@@ -17,6 +17,9 @@ lint: install
 
 bench: install .venv/pfl/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-search: install
+	$(BIN)/python -m benchmarks.search_quality $(ARGS)
 
 bench-privacy: install .venv/diffprivlib/installed
 	$(BIN)/python -m benchmarks.privacy $(ARGS)

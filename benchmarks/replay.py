@@ -6,19 +6,17 @@ import subprocess
 import sys
 import time
 from dataclasses import fields
-from math import ceil, prod
+from math import ceil
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import torch
 
 from conf.settings import Simulate
 from data.cohort import build_cohort
 from data.encoding import fit_preprocessor
 from evaluation.summary import training_sums
-from learners.cnn_lstm.kernels import fastest_products
-from learners.cnn_lstm.network import Candidate, Network
+from learners.cnn_lstm.network import Candidate
 from runs.arrays import add_up
 from runs.command import compose
 from runs.privacy import confine_ray
@@ -76,21 +74,3 @@ def time_pfl(trainings):
     line = [PFL_PYTHON, "-m", "benchmarks.pfl_research"]
     printed = subprocess.run(line, input=pickle.dumps(trainings), stdout=subprocess.PIPE, check=True).stdout
     return tuple(map(float, printed.split()[-2:]))
-
-
-def operations(training):
-    """Floating-point operations in matrix products: one forward and two backward for each layer."""
-    network = Network(Candidate(**vars(training.candidate)), training.sites[0][0].shape[1])
-    steps = {"conv0": network.steps, "lstm": ceil(network.steps / network.pool), "output": 1}
-    return 6 * rows_trained(training) * sum(steps[name] * prod(shape) for name, shape in network.shapes.items())
-
-
-def peak_operations_a_second():
-    """Of a large float32 product on all cores, through whichever of torch's libraries is faster."""
-    matrix, seconds = torch.rand(1, 2048, 2048), []
-    for size in (0, 2048**3) * 8:
-        with fastest_products(size):
-            started = time.perf_counter()
-            torch.bmm(matrix, matrix)
-            seconds.append(time.perf_counter() - started)
-    return 2 * 2048**3 / min(seconds)

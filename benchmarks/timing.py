@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import psutil
 
+ALONE = ["compare.pooled=false", "compare.site_alone=false", "compare.gso_elm=false"]
+
 
 @dataclass
 class Timing:
@@ -32,11 +34,11 @@ def _gigabytes(process):
     return total / 1e9
 
 
-def time_command(module, *arguments, status=0):
+def time_command(module, *arguments, status=0, cwd=None):
     line = [sys.executable, "-m", module, *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
         started, memory = time.perf_counter(), {}
-        process = subprocess.Popen(line, stdout=log, stderr=log)
+        process = subprocess.Popen(line, stdout=log, stderr=log, cwd=cwd)
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
