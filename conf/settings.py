@@ -82,6 +82,7 @@ class Search(Checked):
     population: Annotated[int, Field(ge=1, le=1000)]
     iterations: Annotated[int, Field(ge=1, le=10_000)]
     stop_early: bool = False
+    patience: Count | None = 2
 
 
 @dataclass(frozen=True)

@@ -34,12 +34,17 @@ class Result:
     best_by_generation: list[float]
 
 
-class _BudgetSpent(Exception):
+class _Finished(Exception):
     pass
 
 
-def maximize(method: Method, objective: Objective, budget: Budget) -> Result:
-    """Score at most `iterations` generations of `population` points. A score that is not finite is worst."""
+def maximize(
+    method: Method, objective: Objective, budget: Budget, is_enough: Callable[[], bool] = lambda: False
+) -> Result:
+    """Scores generations of `population` points until `is_enough`, at most `iterations` of them.
+
+    A score that is not finite is worst.
+    """
     positions: list[Array] = []
     scores: list[float] = []
 
@@ -48,11 +53,11 @@ def maximize(method: Method, objective: Objective, budget: Budget) -> Result:
         scored = np.where(np.isfinite(raw), raw, WORST)
         positions.append(population[scored.argmax()].copy())
         scores.append(float(scored.max()))
-        if len(scores) == budget.iterations:
-            raise _BudgetSpent
+        if len(scores) == budget.iterations or is_enough():
+            raise _Finished
         return scored
 
-    with suppress(_BudgetSpent):
+    with suppress(_Finished):
         method(metered, budget)
     best = int(np.argmax(scores))
     return Result(positions[best], scores[best], np.maximum.accumulate(scores).tolist())

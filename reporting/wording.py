@@ -28,6 +28,7 @@ MEASURES = {
 }
 VERDICTS = {"better": "better", "worse": "worse", "cannot_tell": "these data cannot tell", None: "no verdict"}
 DASH = "–"
+MOST_PLACES = 6
 UNNAMED = "a positive label"
 
 
@@ -111,9 +112,12 @@ def number(value: float, places: int = 3, sign: str = "") -> str:
 
 
 def interval(estimate: Estimate | None, places: int = 3, sign: str = "") -> str:
-    """Such as −0.011 (−0.020 to 0.004)."""
+    """Such as −0.011 (−0.020 to 0.004). One that excludes zero gets the places that it needs to show so."""
     if estimate is None:
         return DASH
+    gap = max(estimate.low, -estimate.high)
+    while gap > 0 and round(gap, places) == 0 and places < MOST_PLACES:
+        places += 1
     return "{} ({} to {})".format(*(number(own, places, sign) for own in (estimate.value, estimate.low, estimate.high)))
 
 

@@ -12,7 +12,7 @@ from evaluation.metrics import SearchSummary
 from learners.cnn_lstm.network import Candidate
 from learners.cnn_lstm.refinement import refine_output
 from learners.cnn_lstm.rounds import Job, Trainer, mean_of
-from learners.cnn_lstm.search import Trial, search, winner
+from learners.cnn_lstm.search import Trial, best_by_generation, planned_generations, search, winner
 from learners.cnn_lstm.tasks import STRENGTHS
 from learners.contract import Trained, Training
 from learners.model import Decision, Fitted
@@ -80,11 +80,11 @@ def _trial_row(split: Split, trial: Trial) -> dict[str, Any]:
 
 
 def _describe_search(trials: list[Trial], losses: list[float]) -> SearchSummary:
-    best, generations = winner(trials), range(1, trials[-1].generation + 1)
+    best = winner(trials)
     return SearchSummary(
         chosen=asdict(best.candidate),
         validation={"accuracy": best.accuracy, "loss": best.loss, "fitness": best.fitness},
-        best_by_generation=[winner([t for t in trials if t.generation <= g]).fitness for g in generations],
+        best_by_generation=[leader.fitness for leader in best_by_generation(trials)],
         loss_by_round=losses,
     )
 
@@ -92,21 +92,20 @@ def _describe_search(trials: list[Trial], losses: list[float]) -> SearchSummary:
 def fit_network(training: Training) -> Trained:
     """The best candidate's models, with the record of the search."""
     split, trainer, progress = training.split, Trainer(training), training.progress or Progress(1)
-    (size, generations), start = training.settings.search_size, progress.done
-    share = 1 / (size * generations + FINAL_TRAINING_COST)  # of the split's work, for each candidate
-    rounds = training.settings.federation.rounds
+    size, start, rounds = training.settings.search_size[0], progress.done, training.settings.federation.rounds
+
+    def show(trials: list[Trial], next_candidates: int, label: str) -> None:
+        share = 1 / (size * planned_generations(trainer, trials) + FINAL_TRAINING_COST)  # of the split, a candidate
+        progress.reach(start + share * len(trials))
+        progress.label = f"{split.name}: {label}"
+        trainer.on_round = partial(progress.advance, next_candidates * share / rounds)
 
     def on_generation(trials: list[Trial]) -> None:
-        progress.reach(start + share * len(trials))
-        progress.label = f"{split.name}: best F {winner(trials).score:.4f} of {len(trials)} candidates"
+        show(trials, size, f"best F {winner(trials).score:.4f} of {len(trials)} candidates")
 
-    progress.label, trainer.on_round = (
-        f"{split.name}: first generation",
-        partial(progress.advance, size * share / rounds),
-    )
+    show([], size, "first generation")
     trials = search(trainer, training.folder, on_generation)
-    progress.label = f"{split.name}: training the winner"
-    trainer.on_round = partial(progress.advance, FINAL_TRAINING_COST * share / rounds)
+    show(trials, FINAL_TRAINING_COST, "training the winner")
     best, regression = winner(trials).candidate, trainer.regression
     (*folds, final), losses = _anchored(trainer, best, regression) if regression else _plain(trainer, best)
     return Trained(final, folds, _describe_search(trials, losses), [_trial_row(split, trial) for trial in trials])

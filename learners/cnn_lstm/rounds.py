@@ -67,7 +67,8 @@ class Trainer:
         """A model for each inner fold and, `with_final`, one for all training rows. `start` keys the weights."""
         preprocessor = self.preprocessor(candidate.inputs)
         network = Network(candidate, len(preprocessor.columns))
-        first = network.initial_weights(stream(self.split.seed, start, candidate))
+        # Candidates of one shape start alike, so that they differ by merit more than by luck.
+        first = network.initial_weights(stream(self.split.seed, start, network.shapes))
         if self.regression:
             network.layers(first)["output"][:] = 0  # so that it starts as the regression
         folds = tuple(range(self.split.inner_folds + with_final))
@@ -85,6 +86,11 @@ class Trainer:
 
     def _share(self, wanted: int | None, passes: float) -> float:
         return min(wanted / (passes * int(self.statistics["folds"].sum())), 1.0) if wanted else 1.0
+
+    @property
+    def validated_rows(self) -> int:
+        """About how many rows a candidate is judged on."""
+        return round(self._share(self.settings.training.validation_rows, 1) * int(self.statistics["folds"].sum()))
 
     def _with_base(self, task: N, weights: Array) -> tuple[N, Sums]:
         if self.regression is None:

@@ -10,7 +10,7 @@ from conf.settings import Fitness
 from learners.cnn_lstm.network import Candidate
 from learners.cnn_lstm.rounds import Job, Trainer, fitness, mean_of
 from learners.cnn_lstm.space import decode
-from learners.cnn_lstm.stopping import bar, check_rounds
+from learners.cnn_lstm.stopping import bar, check_rounds, last_generation, real_gain
 from optimizers.baselines import random_search, tpe
 from optimizers.contract import Budget, Method, maximize
 from optimizers.dragonfly import dragonfly, stock_dragonfly
@@ -48,6 +48,16 @@ class Trial:
     def may_win(self) -> bool:
         return self.fitness is not None and not self.stopped_early
 
+    @property
+    def standing(self) -> float:
+        """What a search method is told: first how far a candidate came, then its F there.
+
+        An early F is not comparable with a final one. Where training overfits, it is the higher.
+        """
+        if self.fitness is None:
+            return -np.inf
+        return len(self.fitness_at_checks) - self.stopped_early + float(np.arctan(self.fitness) / np.pi)
+
 
 def _measured(trial: Trial, job: Job, sums: Sums, weights: Fitness) -> Trial:
     if job.diverged or sums["failures"].any():
@@ -82,8 +92,20 @@ def cross_validate(trainer: Trainer, candidates: list[Candidate], generation: in
     return list(trials.values())
 
 
+def best_by_generation(trials: list[Trial]) -> list[Trial]:
+    """The winner so far, after each generation."""
+    return [winner([t for t in trials if t.generation <= g]) for g in range(1, trials[-1].generation + 1)]
+
+
+def planned_generations(trainer: Trainer, trials: list[Trial]) -> int:
+    """How many generations the search will have, unless it gains again."""
+    settings, leaders = trainer.settings, best_by_generation(trials) if trials else []
+    gain = real_gain(settings.fitness, (leaders[-1].accuracy if leaders else 0) or 0, trainer.validated_rows)
+    return min(last_generation(settings.search, [own.score for own in leaders], gain), settings.search_size[1])
+
+
 def search(trainer: Trainer, folder: RunFolder | None, on_generation: Callable[[list[Trial]], None]) -> list[Trial]:
-    """A stopped search resumes by replaying its seed over the generations stored in `folder`."""
+    """Every candidate tried. A stopped search resumes by replaying its seed over the generations in `folder`."""
     settings, split = trainer.settings, trainer.split
     trials: list[Trial] = []
     known: dict[Candidate, Trial] = {}
@@ -101,12 +123,15 @@ def search(trainer: Trainer, folder: RunFolder | None, on_generation: Callable[[
             trials.append(replace(known[candidate], generation=generation))
             known[candidate] = replace(known[candidate], rows_trained=0)
         on_generation(trials)
-        return np.array([known[candidate].score for candidate in candidates])
+        return np.array([known[candidate].standing for candidate in candidates])
+
+    def is_enough() -> bool:
+        return trials[-1].generation >= planned_generations(trainer, trials)
 
     if dimensions := len(settings.model.searched):
         seed = int(stream(split.seed, "search", split.name).integers(2**31))
         budget = Budget(dimensions, settings.search.population, settings.search.iterations, seed)
-        maximize(METHODS[settings.search.name], objective, budget)
+        maximize(METHODS[settings.search.name], objective, budget, is_enough)
     else:
         objective(np.empty((1, 0)))
     if not winner(trials).may_win:
@@ -115,4 +140,5 @@ def search(trainer: Trainer, folder: RunFolder | None, on_generation: Callable[[
 
 
 def winner(trials: list[Trial]) -> Trial:
+    """The highest F among those that were trained in full."""
     return max(trials, key=lambda trial: (trial.may_win, trial.score))

@@ -73,7 +73,8 @@ class Train(NetworkTask):
     def answer(self, sites: list[Site], arrays: Sums) -> Sums:
         from learners.cnn_lstm.training import LocalModel, LocalTraining, train_round  # loads torch
 
-        weights, key = arrays["weights"], digest(self.split.seed, self.split.name, self.candidate, self.round)
+        # Every candidate draws the same rows, so that luck of the draw does not tell them apart.
+        weights, key = arrays["weights"], digest(self.split.seed, self.split.name, self.round)
         chosen, members, held, start = [], [], [], 0
         outside = [self.rows(site).outside for site in sites]
         for model, fold in enumerate(self.folds):

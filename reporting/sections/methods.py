@@ -101,11 +101,14 @@ def _network(metrics: Metrics) -> list[str]:
     if searched:
         sentences.append(
             f"Its settings ({', '.join(searched)}) were chosen by {SEARCHES[settings['search.name']]}, with "
-            f"{settings['search.iterations']} × {settings['search.population']} candidates, for "
+            f"{'up to ' * bool(settings.get('search.patience'))}{settings['search.iterations']} generations of "
+            f"{settings['search.population']} candidates, for "
             f"the highest {settings['fitness.alpha']:g} × accuracy − {settings['fitness.beta']:g} × loss on the "
             "inner folds"
             + ("; candidates that trailed could be stopped early." if settings.get("search.stop_early") else ".")
         )
+    if searched and (patience := settings.get("search.patience")):
+        sentences.append(f"The search ended once {patience} generations in a row had brought no real gain.")
     if any(search.chosen.get("class_weights") for search in metrics.searches.values()):
         sentences.append("Where the network weighted the classes, the weighting was undone in its probabilities.")
     return sentences + ["Dragonfly search then refined its output weights."] * settings["refine_output"]

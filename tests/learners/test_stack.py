@@ -181,7 +181,7 @@ def test_rounds_over_unequal_sites_match_separate_clients_under_flower(strategy,
 
     for round_number in (1, 2):
         trainer.advance([job], round_number)
-        key = digest(0, "all", job.network.candidate, round_number)
+        key = digest(0, "all", round_number)
         for fold in job.folds:
             replies = []
             for node, site in enumerate(sites, start=2):

@@ -11,6 +11,7 @@ import pytest
 from scipy.special import expit, logit
 
 import client
+from evaluation.intervals import Estimate
 from evaluation.metrics import Confusion, FollowUp, as_json, read_metrics
 from reporting.document import Table, Text
 from reporting.drawing import line_styles
@@ -21,6 +22,7 @@ from reporting.sections.checklist import ITEMS
 from reporting.sections.methods import methods
 from reporting.sections.opening import opening
 from reporting.sweep import SweepRun, sweep_page
+from reporting.wording import signed
 from runs.folder import RunFolder
 from tests.support import ALONE, ROOT, from_file, questionnaire, saved, simulate
 
@@ -99,7 +101,7 @@ def test_the_methods_and_settings_name_only_what_applied(metrics):
         return words(sections["methods"]), {row[0] for row in sections["settings"][-1].rows}
 
     text, settings = said()
-    assert "FedAvg for 3 rounds" in text and "2 × 3 candidates" in text and "4 glowworms" in text
+    assert "FedAvg for 3 rounds" in text and "2 generations of 3 candidates" in text and "4 glowworms" in text
     assert {"elm.population", "evaluation.test_share", "federation.rounds"} <= settings
     assert (
         not {"federation.proximal_mu", "federation.concentration", "evaluation.outer_folds", "data.schema"} & settings
@@ -184,6 +186,18 @@ def test_every_table_and_figure_is_saved_and_a_lost_report_overwrites_none(demo_
     (out / "methods.txt").write_text("An author's own words")
     reopen_run(RunFolder(out))
     assert (out / "report.html").read_text() == page and (out / "methods.txt").read_text() == "An author's own words"
+
+
+@pytest.mark.parametrize(
+    ("estimate", "text"),
+    [
+        ((0.0003, 0.00012, 0.0005), "+0.0003 (+0.0001 to +0.0005)"),
+        ((-0.01, -0.02, -0.00002), "−0.01000 (−0.02000 to −0.00002)"),
+        ((0.0001, -0.0002, 0.0004), "+0.000 (+0.000 to +0.000)"),
+    ],
+)
+def test_an_interval_that_excludes_zero_does_not_round_to_it(estimate, text):
+    assert signed(Estimate(*estimate)) == text
 
 
 def test_lines_differ_without_colour_and_where_they_coincide():

@@ -223,7 +223,7 @@ def test_no_answer_grows_with_a_sites_rows(tmp_path, monkeypatch):
             sizes[len(sites[0].records) > 200, task.kind] = shapes
         return reply
 
-    monkeypatch.setattr(handlers, "answer", spy)
+    monkeypatch.setattr("server.simulation.grid.answer", spy)
     for rows in (300, 900):
         simulate(tmp_path / str(rows), *ALONE, *FIXED, f"data.rows={rows}")
     assert len(sizes) == 14 and all(sizes[True, kind] == sizes[False, kind] for _, kind in sizes)
@@ -295,10 +295,8 @@ def test_one_class_is_refused_and_the_mended_file_may_use_the_folder(tmp_path):
 def test_default_settings_reach_99_percent_on_toddler(datasets, tmp_path):
     printed = command("server.simulate", "data=toddler", f"data.root={datasets}", f"out={tmp_path}")
     metrics = json.loads((tmp_path / "metrics.json").read_text())
-    assert (
-        min(metrics["models"][name]["accuracy"] for name in ("chosen", "cnn_lstm")) >= 0.99
-        and len(pd.read_csv(tmp_path / "trials.csv")) == 100
-    )
+    assert min(metrics["models"][name]["accuracy"] for name in ("chosen", "cnn_lstm")) >= 0.99
+    assert len(pd.read_csv(tmp_path / "trials.csv")) < 100  # nothing is left to gain
     assert metrics["data"]["files"][0]["ignored"] == ["Qchat-10-Score"]
     assert "the label is just the questionnaire's cut-off (Q-CHAT-10 score ≥ 4)" in printed.stdout
     assert " left " in printed.stderr
