@@ -5,6 +5,7 @@ import time
 from importlib import import_module
 
 from reporting import command
+from runs.startup import collect_garbage_rarely
 
 
 def with_a_clock(name):
@@ -30,5 +31,6 @@ def with_a_clock(name):
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     command.import_module = with_a_clock
     runpy.run_module("server.simulate", run_name="__main__", alter_sys=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from evaluation.metrics import Metrics, read_metrics
+from evaluation.metrics import Metrics
 from reporting import wording
 from reporting.document import Section
 
@@ -33,11 +33,3 @@ def report_page(metrics: Metrics, sections: Sequence[Section]) -> str:
         f"{'Validation of a saved model' if metrics.validation else study.capitalize()}: {wording.data_name(metrics)}"
     )
     return page("report.html", title=title, subtitle=wording.design(metrics), sections=sections)
-
-
-def run_page(content: dict[str, Any]) -> str:
-    """The report of a run, given the content of its metrics.json."""
-    from reporting.sections import run_sections  # loads matplotlib, which the form does without
-
-    metrics = read_metrics(content)
-    return report_page(metrics, run_sections(metrics))

@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from runs.arguments import as_override
 from runs.errors import UserError, checked, exit_on_error
-from runs.memory import collect_garbage_rarely, return_freed_memory
+from runs.memory import return_freed_memory
 
 S = TypeVar("S")
 
@@ -85,7 +85,6 @@ def run_command(
             run(settings)
             return_freed_memory()
 
-    collect_garbage_rarely()
     job.__module__ = "__main__"
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises instead of printing a traceback
     with exit_on_error():

@@ -1,8 +1,6 @@
-"""The machine's memory, and settings of the allocator and the garbage collector."""
+"""The machine's memory, and settings of the allocator."""
 
-import atexit
 import ctypes
-import gc
 import platform
 from functools import cache
 from pathlib import Path
@@ -17,12 +15,6 @@ def machine_bytes() -> int:
     """The machine's memory, or its container's limit if that is less."""
     limits = [file.read_text().strip() for file in CONTAINER_LIMITS if file.is_file()]
     return min([int(psutil.virtual_memory().total), *(int(limit) for limit in limits if limit.isdigit())])
-
-
-def collect_garbage_rarely() -> None:
-    """Only in our own processes. Going over the libraries' objects as they load, and at exit, costs a second."""
-    gc.set_threshold(50_000, 5, 5)
-    atexit.register(gc.freeze)
 
 
 @cache

@@ -1,5 +1,7 @@
 """What a command does before it imports its libraries. This module must stay quick to import."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -16,6 +18,12 @@ def _stop_at_once(*_: object) -> None:
     os._exit(STOPPED)
 
 
+def collect_garbage_rarely() -> None:
+    """Only in our own processes. Going over the libraries' objects as they load, and at exit, costs a second."""
+    gc.set_threshold(50_000, 5, 5)
+    atexit.register(gc.freeze)
+
+
 def guard_start_up() -> None:
     """Handles an early Ctrl-C, and keeps a conf.py in the working folder from taking the place of our package.
 
@@ -25,6 +33,7 @@ def guard_start_up() -> None:
     module = sys.orig_argv[-len(sys.argv)] if sys.argv[:1] == ["-m"] else ""
     if module.partition(".")[0] not in COMMAND_PACKAGES:
         return
+    collect_garbage_rarely()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop_at_once)
     if not sys.flags.safe_path and Path(sys.path[0]).resolve() != PACKAGES_FOLDER:

@@ -15,8 +15,11 @@ import psutil
 from conf.reading import Data
 from conf.settings import Simulate
 from data.loading import load
+from evaluation.metrics import read_metrics
 from learners.cnn_lstm.network import Candidate
 from learners.saved import read_model
+from reporting.pages import report_page
+from reporting.sections import run_sections
 from runs.command import compose
 from server.simulation.run import run_study
 
@@ -34,6 +37,11 @@ def settings(*overrides):
 
 def simulate(out, *overrides):
     return run_study(settings(f"out='{out}'", *overrides))
+
+
+def run_page(content):
+    metrics = read_metrics(content)
+    return report_page(metrics, run_sections(metrics))
 
 
 def candidate(**changes):

@@ -15,10 +15,10 @@ from unittest.mock import patch
 from conf.settings import Engine
 from data.site import Site
 from runs.errors import UserError
-from runs.memory import collect_garbage_rarely, return_freed_memory
+from runs.memory import return_freed_memory
 from runs.privacy import NO_ACCELERATOR_PROBE, confine_ray, home_outside_any_cloud
 from runs.progress import say
-from runs.startup import PACKAGES_FOLDER
+from runs.startup import PACKAGES_FOLDER, collect_garbage_rarely
 from server.simulation.workers import InProcess, Workers
 
 T = TypeVar("T")

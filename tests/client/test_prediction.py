@@ -11,10 +11,9 @@ from scipy.special import logit
 import client
 from conf.settings import ElmRun
 from elm.study import run_study
-from reporting.pages import run_page
 from runs.command import compose
 from runs.folder import RunFolder
-from tests.support import ALONE, ROOT, SMALL_ELM, command, csv_rows, from_file, questionnaire, saved, simulate
+from tests.support import ALONE, ROOT, SMALL_ELM, command, csv_rows, from_file, questionnaire, run_page, saved, simulate
 
 STORED = ROOT / "tests" / "stored" / "version1"
 

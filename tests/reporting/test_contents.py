@@ -16,7 +16,6 @@ from evaluation.metrics import Confusion, FollowUp, as_json, read_metrics
 from reporting.document import Table, Text
 from reporting.drawing import line_styles
 from reporting.outputs import reopen_run
-from reporting.pages import run_page
 from reporting.sections import run_sections
 from reporting.sections.checklist import ITEMS
 from reporting.sections.methods import methods
@@ -24,7 +23,7 @@ from reporting.sections.opening import opening
 from reporting.sweep import SweepRun, sweep_page
 from reporting.wording import signed
 from runs.folder import RunFolder
-from tests.support import ALONE, ROOT, from_file, questionnaire, saved, simulate
+from tests.support import ALONE, ROOT, from_file, questionnaire, run_page, saved, simulate
 
 
 @pytest.fixture(scope="module")

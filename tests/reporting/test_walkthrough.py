@@ -21,7 +21,6 @@ def test_the_walkthrough_runs_and_makes_the_files_that_it_names(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(BaseServer, "serve_forever", lambda self: None)
     monkeypatch.setattr("runs.errors.stop_on_sigterm", lambda: None)
-    monkeypatch.setattr("runs.command.collect_garbage_rarely", lambda: None)
     for command in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL):
         _, _, module, *arguments = shlex.split(command.replace("\\\n", " "))
         more = {"server.simulate": QUICK, "client.form": ["port=0"]}.get(module, [])
