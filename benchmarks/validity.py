@@ -5,8 +5,10 @@ very same models, at their thresholds, do on a large fresh sample in which every
 """
 
 import argparse
+import io
 import sys
 import tempfile
+from contextlib import redirect_stderr
 from itertools import product
 from pathlib import Path
 
@@ -27,7 +29,8 @@ from server.study import FederatedStudy
 SMALL_MODEL = ["search=none", "model.filters=4", "model.hidden=4", "model.batch_size=128", "federation.rounds=2"]
 STUDY = [*SMALL_MODEL, "evaluation=nested", "evaluation.outer_folds=3"]
 PEOPLE = {0.02: 8000, 0.2: 1200, 0.5: 800}
-FRESH_PEOPLE = 20_000
+# The truth has a sampling error too. From 2.5 times the cohort, a right interval would cover it only 90% of the time.
+FRESH_PEOPLE, FRESH_TIMES_COHORT = 20_000, 10
 MEASURES = ("auc", "recall", "specificity")
 MOST_BIAS, LEAST_COVERAGE, MOST_FALSE_VERDICTS = 0.015, 0.9, 0.05
 
@@ -44,9 +47,9 @@ def true_measures(scores, flags, risks):
     return np.array([auc, np.average(flags, weights=risks), np.average(~flags, weights=1 - risks)])
 
 
-def fresh_sample(case, schema, seed):
+def fresh_sample(case, schema, seed, people=FRESH_PEOPLE):
     """Its rows' values, and their true risks."""
-    fresh = case.table(FRESH_PEOPLE, [seed, 1], everyone_assessed=True).replace({"sex": {"f": 0, "m": 1}})
+    fresh = case.table(people, [seed, 1], everyone_assessed=True).replace({"sex": {"f": 0, "m": 1}})
     return fresh[list(schema.fields)].to_numpy(float), fresh.risk.to_numpy()
 
 
@@ -74,9 +77,11 @@ def one_study(case, seed):
         settings = compose("simulate", Simulate, [*data, *STUDY, f"seed={seed}"])
         cohort = build_cohort(settings)
         study = FederatedStudy(LocalFederation(cohort.sites), settings, cohort.dataset.schema)
-        study.fit(folder := RunFolder(Path(name) / "run"))
+        with redirect_stderr(io.StringIO()):  # thousands of progress lines
+            study.fit(folder := RunFolder(Path(name) / "run"))
         metrics = study.results(folder)
-    values, risks = fresh_sample(case, study.schema, seed)
+    people = max(FRESH_PEOPLE, FRESH_TIMES_COHORT * PEOPLE[case.prevalence])
+    values, risks = fresh_sample(case, study.schema, seed, people)
     total = values[:, : case.items].sum(axis=1)
     truths = {"score_rule": true_measures(total, total >= case.cutoff, risks)}
     for scorer in ("chosen", "cnn_lstm"):
