@@ -21,18 +21,18 @@ class Experiment:
 
 
 def _nested(data: str, paper: float | None, rows: int) -> Experiment:
-    return Experiment(data, data, paper, (f"data={data}", "evaluation=nested"), (40 + rows / 5, 15 + rows / 40))
+    return Experiment(data, data, paper, (f"data={data}", "evaluation=nested"), (25 + rows / 10, 15 + rows / 40))
 
 
 def _external(data: str, rows: int) -> Experiment:
     arguments = (f"data={data}", "evaluation=external", "evaluation.data=polish")
-    return Experiment(f"{data}_to_polish", f"{data} to polish", None, arguments, (10 + rows / 22, 4 + rows / 150))
+    return Experiment(f"{data}_to_polish", f"{data} to polish", None, arguments, (8 + rows / 80, 4 + rows / 150))
 
 
 def _ablation(name: str, title: str, paper: float | None, cost: float, *arguments: str) -> Experiment:
     alone = ("compare.pooled=false", "compare.site_alone=false", "compare.gso_elm=false")
     arguments = ("data=merged_toddler", "evaluation=nested", *alone, *arguments)
-    return Experiment(name, title, paper, arguments, (10 + 330 * cost, 10 + 35 * cost))
+    return Experiment(name, title, paper, arguments, (10 + 100 * cost, 10 + 35 * cost))
 
 
 def _elm(title: str, paper: float, variant: Variant, iterations: int | None = None) -> Experiment:
