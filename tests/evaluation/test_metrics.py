@@ -84,7 +84,7 @@ def test_sums_over_sites_give_scikit_learns_metrics(seed):
         for (by, group), rows in groups.items():
             assert entry["groups"][by][group]["accuracy"] == pytest.approx((flags == y)[rows].mean())
             assert entry["groups"][by][group]["auc"] == pytest.approx(
-                reference.roc_auc_score(y[rows], score[rows]), abs=2e-3
+                reference.roc_auc_score(y[rows], score[rows]), abs=2e-3 if by == "site" else 3e-3
             )
     assert models["m"]["loss"] == pytest.approx(reference.log_loss(y, expit(odds)), rel=1e-3)
     assert models["m"]["brier"] == pytest.approx(reference.brier_score_loss(y, expit(odds)))

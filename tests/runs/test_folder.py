@@ -15,8 +15,8 @@ def test_a_full_disk_at_any_write_loses_nothing(tmp_path, monkeypatch):
     arguments = [*ALONE, "data.rows=120", "federation.rounds=1"]
     simulate(tmp_path / "unbroken", *arguments)
     fsync, causes = os.fsync, []
-    # Each attempt gets one write further than the last.
-    for allowed in range(30):
+    # Each attempt gets further than the last. The report's many files are all written alike.
+    for allowed in (*range(12), 18, 27, 40, 60, 1000):
         writes = iter(range(allowed))
 
         def until_full(descriptor, writes=writes):

@@ -33,7 +33,7 @@ from tests.support import (
     simulate,
 )
 
-LONGER = ["search.iterations=6", "federation.rounds=6", "federation.clients=10"]
+LONGER = ["search.patience=null", "search.iterations=6", "federation.rounds=6", "federation.clients=10"]
 
 
 @contextmanager
